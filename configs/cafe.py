@@ -1,0 +1,58 @@
+"""The Café paper's model and training, split by view. The other configs start from this one.
+
+    python -m gadjax.train --config configs/cafe.py --config.data.root=DIR
+
+Its accuracy on Café has not been measured.
+"""
+
+from ml_collections import ConfigDict, config_dict
+
+
+def get_config() -> ConfigDict:
+    config = ConfigDict()
+    config.seed = 0
+
+    config.data = data = ConfigDict()
+    data.format = "cafe"  # cafe, social_cad or scenes
+    data.root = "data/cafe"
+    data.split = "view"  # cafe: view or place. social_cad: all or paper
+    data.truth_file = ""  # cafe: a gt_tracks.txt to check the labels against
+    data.generate = False  # cafe: write a synthetic one if the root is missing or empty
+    data.validation = ()  # scenes: the names of the held-out scenes
+    data.test = ()
+    data.clip_seconds = 6.0  # the window that longer scenes are cut into
+    data.train_on_validation = False
+    data.records = "data/records"  # where the resized frames are stored
+    data.image_size = (1280, 720)
+    data.jpeg_quality = 92
+
+    config.model = model = ConfigDict()
+    model.backbone = "resnet18"  # resnet18, tiny, or none for positions alone
+    model.weights = "imagenet"  # the backbone's start: imagenet, random, or a file
+    model.frames = 5
+    model.tokens = 12
+    model.layers = 6
+    model.heads = 4
+    model.width = 256
+    model.feed_forward = 512
+    model.dropout = 0.1
+    model.distance_limit = 0.2  # actors whose normalised centres are further apart don't attend to each other
+    model.min_group_size = 2
+    model.precision = "auto"  # float32, bfloat16, or auto for bfloat16 on accelerators
+
+    config.loss = ConfigDict({"action": 1.0, "activity": 1.0, "membership": 5.0, "consistency": 2.0})
+
+    config.train = train = ConfigDict()
+    train.batch_size = 16
+    train.micro_batch_size = 4  # clips in memory at once, over all devices: also what BatchNorm sees
+    train.epochs = 30
+    train.warmup_epochs = 5
+    train.learning_rate = 1e-4
+    train.lowest_rate_share = 0.1  # the first and the last epoch's rate, as a share of the peak
+    train.weight_decay = 1e-4
+    train.steps = config_dict.placeholder(int)  # stop here, without changing the schedule
+    train.log_every = 10
+    train.checkpoint_every = 200
+    train.validate_every_epochs = 1
+    train.select_by = "group_map_1.0"  # the validation score that picks the best checkpoint
+    return config

@@ -1,0 +1,20 @@
+"""The published run on Café, as the released program trains it.
+
+    python -m gadjax.train --config configs/cafe_released.py --config.data.root=DIR
+
+Its accuracy on Café has not been measured.
+"""
+
+from ml_collections import ConfigDict
+
+from gadjax.config import SHIPPED, load_config
+
+
+def get_config() -> ConfigDict:
+    config = load_config(SHIPPED / "cafe.py")
+    config.data.train_on_validation = True
+    # The released consistency loss, weighted 2, comes out about 14 times smaller than the paper's.
+    config.loss.consistency = 0.15
+    # Each of the authors' two GPUs normalised 8 clips.
+    config.train.micro_batch_size = 8
+    return config

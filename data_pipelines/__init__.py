@@ -1,0 +1,1 @@
+"""Files -> Scene -> records -> batches. Nothing here imports gadjax or JAX."""

@@ -1,0 +1,40 @@
+"""The error for mistakes that a user can put right."""
+
+import contextlib
+import difflib
+from collections.abc import Iterable, Iterator
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the remedy, and commands print it without a traceback."""
+
+
+class Faults:
+    """Gathers the faults of a data set, so that one run shows them all."""
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+
+    @contextlib.contextmanager
+    def gather(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.messages.append(str(error))
+
+    def raise_any(self, place: object) -> None:
+        if self.messages:
+            count = f"{len(self.messages)} faults" if len(self.messages) > 1 else "1 fault"
+            raise InputError("\n  ".join([f"{count} in {place}:", *self.messages]))
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the closest choice, or lists them all."""
+    choices = list(choices)
+    closest = difflib.get_close_matches(word, choices, n=1)
+    return f"Did you mean {closest[0]}?" if closest else f"Choose from {', '.join(choices)}."
+
+
+def check_choice(setting: str, value: str, choices: Iterable[str]) -> None:
+    if value not in (choices := list(choices)):
+        raise InputError(f"{setting} can't be {value!r}. {suggestion(value, choices)}")

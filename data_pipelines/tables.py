@@ -1,0 +1,199 @@
+"""Text tables as people save them: any common separator, with or without a header, a title or blank rows."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Bool, Float, Int
+
+from data_pipelines.errors import InputError
+from data_pipelines.grouping import TrackId
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?")
+_SAMPLE_CHARACTERS = 20_000
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    cells: pd.DataFrame
+    """Indexed by line number."""
+    has_header: bool
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def has(self, *columns: str) -> bool:
+        return all(column in self.cells and self.cells[column].notna().any() for column in columns)
+
+    def where(self, keep: Bool[np.ndarray, " R"]) -> "Table":
+        return Table(self.path, self.cells[keep], self.has_header)
+
+    def refuse(self, bad: Bool[np.ndarray, " R"], reason: str, column: str | None = None) -> None:
+        """Raise for the first bad row, showing its value in `column`."""
+        if bad.any():
+            row = int(np.argmax(bad))
+            value = "" if column is None else f"{column} is '{self.cells[column].iloc[row]}': "
+            raise InputError(f"{self.path}, line {self.cells.index[row]}: {value}{reason}")
+
+    def _column(self, column: str, required: bool) -> pd.Series:
+        if column not in self.cells:
+            if required and self.has_header:
+                raise InputError(f"{self.path}: the header has no {column} column.")
+            values = pd.Series(np.nan, self.cells.index)
+        else:
+            values = self.cells[column]
+        if required:
+            self.refuse(values.isna().to_numpy(), f"{column} is missing.")
+        return values
+
+    def numbers(self, column: str, default: float | None = None) -> Float[np.ndarray, " R"]:
+        values = self._column(column, required=default is None)
+        empty = values.isna().to_numpy()
+        if values.dtype.kind not in "iuf":
+            text = values.fillna("0").astype(str).str.strip()
+            commas = text.str.contains(",").to_numpy()
+            if not commas.all() and text[commas].str.fullmatch(r"-?[1-9]\d{0,2},\d{3}(\.\d*)?").all():
+                self.refuse(commas, "this comma may mark thousands or decimals. Write 1234 or 1.234.", column)
+            values = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
+        numbers = values.to_numpy(float)
+        self.refuse(~np.isfinite(numbers) & ~empty, "expected a number.", column)
+        return numbers if default is None else np.where(empty, default, numbers)
+
+    def integers(self, column: str, low: int = -(2**53), high: int = 2**53) -> Int[np.ndarray, " R"]:
+        numbers = self.numbers(column)
+        self.refuse(numbers != np.round(numbers), "expected a whole number.", column)
+        self.refuse(numbers < low, f"expected at least {low}.", column)
+        self.refuse(numbers > high, f"expected at most {high}.", column)
+        return numbers.astype(np.int64)
+
+    def texts(self, column: str, required: bool = False) -> list[str]:
+        return [_from_cell(cell.strip()) for cell in self._column(column, required).fillna("").astype(str)]
+
+    def ids(self, column: str, required: bool = True) -> list[TrackId]:
+        """Whole numbers in any notation, and other text as typed."""
+        texts = self.texts(column, required)
+        ids = {text: _as_id(text) for text in set(texts)}
+        return [ids[text] for text in texts]
+
+
+def _as_id(text: str) -> TrackId:
+    if _NUMBER.fullmatch(text) and not re.match(r"0\d", text):
+        number = Decimal(text.replace(",", "."))
+        if number == int(number):
+            return int(number)
+    return text
+
+
+def to_cell(value: TrackId) -> TrackId:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `Table` takes off again."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+
+
+def _from_cell(text: str) -> str:
+    return text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _separator(lines: Sequence[str]) -> str:
+    """The separator of most lines. A space stands for any run of spaces and tabs."""
+
+    def of_line(line: str) -> str:
+        line = re.sub(r'"[^"]*"', "0", line).strip(" ")
+        words = line.split()
+        if mark := next((mark for mark in "\t;|" if mark in line), None):
+            return mark
+        return " " if "," not in line or (len(words) > 1 and all(map(_NUMBER.fullmatch, words))) else ","
+
+    marks = [of_line(line) for line in reversed(lines) if line.strip()]
+    return max(marks, key=marks.count, default=",")
+
+
+def _split(line: str, separator: str) -> list[str]:
+    line = " ".join(line.split()) if separator == " " else line
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def read_table(
+    path: Path,
+    layout: Sequence[str],
+    spellings: Mapping[str, Collection[str]] | None = None,
+    text: Collection[str] = (),
+) -> Table:
+    """Read a table whose columns are named by its header, or else by `layout`.
+
+    `spellings` gives further columns, and further header names in lower case without punctuation. The `text` columns
+    are not parsed as numbers.
+    """
+    content = read_text(path)
+    sample = content[:_SAMPLE_CHARACTERS].split("\n")[: -1 if len(content) > _SAMPLE_CHARACTERS else None]
+    separator = _separator(sample)
+    rows = [_split(line, separator) for line in sample]
+    known = {name.replace("_", ""): name for name in [*layout, *(spellings or {})]}
+    known |= {spelling: name for name, others in (spellings or {}).items() for spelling in others}
+    skipped, header = _find_start(path, rows, known)
+
+    width = max([len(header or layout), *map(len, rows[skipped:])])
+    names = [*(header or layout), *[None] * width][:width]
+    columns = [name or f"column {number + 1}" for number, name in enumerate(names)]
+    try:
+        cells = pd.read_csv(
+            io.BytesIO(content.split("\n", skipped)[-1].encode() if skipped < len(rows) else b""),
+            sep=r"\s+" if separator == " " else separator,
+            names=columns,
+            index_col=False,
+            dtype=dict.fromkeys(text, str),
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        reason = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + skipped), str(error).split(": ")[-1].strip())
+        raise InputError(f"{path}: {reason}") from None
+    cells.index += skipped + 1
+    return Table(path, cells.dropna(how="all"), header is not None)
+
+
+def _find_start(path: Path, rows: list[list[str]], known: Mapping[str, str]) -> tuple[int, list[str | None] | None]:
+    """How many lines stand above the data, and the header's columns if there is one."""
+    filled = [[cell for cell in row if cell] for row in rows]
+    usual_width = int(np.median([len(row) for row in filled if row] or [0]))
+    title = None
+    for number, row in enumerate(rows):
+        names = [known.get(re.sub(r"[^a-z0-9]", "", cell.lower())) for cell in row]
+        found = [name for name in names if name]
+        if len(found) >= max(2, len(filled[number]) / 3):
+            if repeated := {name for name in found if found.count(name) > 1}:
+                raise InputError(f"{path}, line {number + 1}: two columns mean {repeated.pop()}. Remove one.")
+            return number + 1, names
+        numeric = sum(bool(_NUMBER.fullmatch(cell)) for cell in row)
+        if numeric >= max(2, len(filled[number]) / 2):
+            break
+        if title is None and len(filled[number]) == usual_width > 1:
+            title = number
+    else:
+        number = len(rows)
+        title = title or next((line for line, row in enumerate(filled) if row), None)
+    if title is not None:
+        raise InputError(
+            f"{path}, line {title + 1}: expected numbers, or a header with names such as "
+            f"{', '.join(list(dict.fromkeys(known.values()))[:6])}."
+        )
+    return number, None

@@ -1,0 +1,29 @@
+"""gadjax finds who is together in a video, and what each group is doing."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from data_pipelines.errors import InputError
+    from data_pipelines.grouping import Group, Grouping
+    from data_pipelines.readers.scene_folder import read_scene
+    from data_pipelines.scene import Scene
+    from gadjax.loading import load
+
+__all__ = ["Group", "Grouping", "InputError", "Scene", "load", "read_scene"]
+
+# Imported on first use, so that --help and scoring don't wait for JAX.
+_HOMES = {
+    "Group": "data_pipelines.grouping",
+    "Grouping": "data_pipelines.grouping",
+    "InputError": "data_pipelines.errors",
+    "Scene": "data_pipelines.scene",
+    "load": "gadjax.loading",
+    "read_scene": "data_pipelines.readers.scene_folder",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gadjax' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

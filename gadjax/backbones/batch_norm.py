@@ -1,0 +1,57 @@
+"""BatchNorm over the real frames of every device."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Bool, Float
+
+_MOMENTUM = 0.9
+_EPSILON = 1e-5
+
+
+@dataclass(frozen=True)
+class Population:
+    """What BatchNorm takes its statistics from, in training."""
+
+    real: Bool[Array, " F"]
+    axis_name: str | None = None
+
+
+def frame_moments(maps: Float[Array, "F H W C"]) -> Float[Array, "F 2 C"]:
+    """Each frame's mean and mean square."""
+    exact = maps.astype(jnp.float32)
+    return jnp.stack([exact.mean((1, 2)), jnp.square(exact).mean((1, 2))], axis=1)
+
+
+class BatchNorm(nnx.Module):
+    """Flax's own averages the devices' means, which is wrong when they hold different amounts of padding."""
+
+    def __init__(self, channels: int) -> None:
+        self.scale, self.bias = nnx.Param(jnp.ones(channels)), nnx.Param(jnp.zeros(channels))
+        self.mean, self.var = nnx.BatchStat(jnp.zeros(channels)), nnx.BatchStat(jnp.ones(channels))
+
+    def __call__(
+        self, maps: Float[Array, "F H W C"], moments: Float[Array, "F 2 C"], population: Population | None
+    ) -> Float[Array, "F H W C"]:
+        """With no population, the running statistics are used and the moments are not."""
+        mean, var = (self.mean[...], self.var[...]) if population is None else self._observe(moments, population)
+        gain = self.scale[...] * jax.lax.rsqrt(var + _EPSILON)
+        shift = self.bias[...] - mean * gain
+        if population is not None:
+            # Padding comes out as zeros, so it can't overflow under statistics that aren't its own.
+            gain, shift = (population.real[:, None, None, None] * factor for factor in (gain, shift))
+        return (maps * gain + shift).astype(maps.dtype)
+
+    def _observe(
+        self, moments: Float[Array, "F 2 C"], population: Population
+    ) -> tuple[Float[Array, " C"], Float[Array, " C"]]:
+        totals, count = moments.sum(0, where=population.real[:, None, None]), population.real.sum(dtype=jnp.float32)
+        if population.axis_name is not None:
+            totals, count = jax.lax.psum((totals, count), population.axis_name)
+        mean, mean_square = totals / jnp.maximum(count, 1)
+        var = jnp.maximum(mean_square - jnp.square(mean), 0)
+        for running, current in ((self.mean, mean), (self.var, var)):
+            running[...] += jax.lax.stop_gradient((count > 0) * (1 - _MOMENTUM) * (current - running[...]))
+        return mean, var

@@ -1,0 +1,89 @@
+"""torchvision's ResNet trunk, on uint8 frames."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float, UInt8
+
+from gadjax.backbones.batch_norm import BatchNorm, Population, frame_moments
+from gadjax.ops.convolution import Maps, convolve, map_frames, max_pool
+
+_IMAGENET_MEAN = (0.485, 0.456, 0.406)
+_IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    channels: tuple[int, ...]
+    blocks: tuple[int, ...]
+    repository: str | None = None
+    """Where huggingface.co has its ImageNet weights."""
+
+
+ARCHITECTURES = {
+    "resnet18": Architecture((64, 128, 256, 512), (2, 2, 2, 2), "timm/resnet18.tv_in1k"),
+    "tiny": Architecture((16, 32), (1, 1)),
+}
+
+
+class ConvNorm(nnx.Module):
+    def __init__(self, inputs: int, outputs: int, size: int, stride: int, rngs: nnx.Rngs) -> None:
+        initializer = nnx.initializers.variance_scaling(2, "fan_out", "normal")
+        self.kernel = nnx.Param(initializer(rngs.params(), (size, size, inputs, outputs)))
+        self.norm = BatchNorm(outputs)
+        self.stride = stride
+
+    def __call__(self, maps: Maps, population: Population | None) -> Maps:
+        maps = convolve(maps, self.kernel[...].astype(maps.dtype), self.stride)
+        return self.norm(maps, frame_moments(maps), population)
+
+
+class BasicBlock(nnx.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int, rngs: nnx.Rngs) -> None:
+        self.conv1 = ConvNorm(inputs, outputs, 3, stride, rngs)
+        self.conv2 = ConvNorm(outputs, outputs, 3, 1, rngs)
+        self.downsample = ConvNorm(inputs, outputs, 1, stride, rngs) if (stride, inputs) != (1, outputs) else None
+
+    def __call__(self, maps: Maps, population: Population | None) -> Maps:
+        shortcut = maps if self.downsample is None else self.downsample(maps, population)
+        return jax.nn.relu(shortcut + self.conv2(jax.nn.relu(self.conv1(maps, population)), population))
+
+
+class ResNet(nnx.Module):
+    def __init__(self, architecture: Architecture, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
+        self.dtype = dtype
+        self.channels = architecture.channels[0]
+        self.conv1 = ConvNorm(3, self.channels, 7, 2, rngs)
+        self.stages: nnx.List = nnx.List()
+        for stage, (channels, count) in enumerate(zip(architecture.channels, architecture.blocks, strict=True)):
+            first = BasicBlock(self.channels, channels, 2 if stage else 1, rngs)
+            self.stages.append(nnx.List([first, *(BasicBlock(channels, channels, 1, rngs) for _ in range(count - 1))]))
+            self.channels = channels
+
+    def __call__(
+        self, frames: UInt8[Array, "F H W 3"], population: Population | None = None
+    ) -> Float[Array, "F h w C"]:
+        maps = self._stem(frames, population)
+        for stage in self.stages:
+            for block in stage:
+                maps = block(maps, population)
+        return maps
+
+    def _stem(self, frames: UInt8[Array, "F H W 3"], population: Population | None) -> Maps:
+        """Convolution, BatchNorm, ReLU and max-pool, with the pooling first so that no full-size map is kept.
+
+        BatchNorm and ReLU keep the order of a channel's values, or reverse it where the scale is negative.
+        """
+        kernel = self.conv1.kernel[...].astype(self.dtype)
+        direction = jnp.where(self.conv1.norm.scale[...] < 0, -1, 1).astype(self.dtype)
+
+        def pooled_and_moments(frames: UInt8[Array, "F H W 3"]) -> tuple[Maps, Float[Array, "F 2 C"]]:
+            images = (frames / 255 - jnp.array(_IMAGENET_MEAN)) / jnp.array(_IMAGENET_STD)
+            maps = convolve(images.astype(self.dtype), kernel, self.conv1.stride)
+            return direction * max_pool(direction * maps), frame_moments(maps)
+
+        pooled, moments = map_frames(pooled_and_moments, frames)
+        return jax.nn.relu(self.conv1.norm(pooled, moments, population))

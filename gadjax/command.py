@@ -1,0 +1,39 @@
+"""What the commands share: `--config.KEY=VALUE` options, and mistakes reported as one message."""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Iterator, Sequence
+
+from data_pipelines.errors import InputError
+from gadjax.errors import DivergedError
+
+CONFIG_HELP = "a config file, or the name of a shipped one. Change any setting with --config.KEY=VALUE"
+_PREFIX = "--config."
+
+
+def parse(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> tuple[argparse.Namespace, dict[str, str]]:
+    """The parser's own options, and the config's overrides."""
+    others, overrides = [], {}
+    words = iter(sys.argv[1:] if argv is None else argv)
+    for word in words:
+        if word.startswith(_PREFIX):
+            key, joined, value = word.removeprefix(_PREFIX).partition("=")
+            if not joined and (value := next(words, "--")).startswith("--"):
+                parser.error(f"{word} needs a value, as in {word}=VALUE")
+            overrides[key] = value
+        else:
+            others.append(word)
+    return parser.parse_args(others), overrides
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError, DivergedError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, DivergedError) else 2)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(130)

@@ -1,0 +1,95 @@
+"""Finding, loading, overriding and checking configs, before anything slow is imported."""
+
+import ast
+import contextlib
+import math
+import runpy
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from data_pipelines.errors import InputError, check_choice, suggestion
+
+# The wheel carries the configs inside the package. A checkout has them beside it.
+_PACKAGE = Path(__file__).parent
+SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+_POSITIVE = (
+    *("data.clip_seconds", "data.jpeg_quality", "model.frames", "model.layers", "model.heads", "model.width"),
+    *("model.feed_forward", "model.min_group_size", "train.batch_size", "train.micro_batch_size", "train.epochs"),
+    *("train.steps", "train.log_every", "train.checkpoint_every", "train.validate_every_epochs"),
+)
+
+
+def load_config(name: str | Path, overrides: Mapping[str, str] | None = None) -> ConfigDict:
+    """A locked config from a Python file with `get_config()`, or by the name of a shipped one."""
+    path = Path(name)
+    shipped = {file.stem: file for file in sorted(SHIPPED.glob("*.py"))}
+    if not path.is_file():
+        if path.stem not in shipped or path.parent not in (Path(), Path("configs")):
+            raise InputError(f"There is no config {name}. {suggestion(path.stem, shipped)}")
+        path = shipped[path.stem]
+    try:
+        config = runpy.run_path(str(path))["get_config"]().lock()
+    except InputError:
+        raise
+    except Exception as error:  # the file is the user's own program
+        raise InputError(f"{path} must define a get_config() that works: {type(error).__name__}: {error}") from None
+    return override(config, overrides or {})
+
+
+def override(config: ConfigDict, overrides: Mapping[str, str]) -> ConfigDict:
+    """Set dotted keys from command-line text, and check the result."""
+    keys = dict(flatten(config.to_dict()))
+    for key, text in overrides.items():
+        if key not in keys:
+            same_name = [known for known in keys if known.endswith("." + key.rpartition(".")[2])]
+            hint = f"Did you mean {' or '.join(same_name)}?" if same_name else suggestion(key, keys)
+            raise InputError(f"The config has no {key}. {hint}")
+        section, _, name = key.rpartition(".")
+        parent = config[section] if section else config
+        parent[name] = _parse(key, text, parent.get_type(name), keys[key])
+    _check(config)
+    return config
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in nested.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _parse(key: str, text: str, kind: type, current: Any) -> Any:
+    try:
+        if kind is bool:
+            return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+        if kind is tuple:
+            with contextlib.suppress(SyntaxError, ValueError):
+                if text.startswith(("(", "[")):
+                    text = ",".join(map(str, ast.literal_eval(text)))
+            item = type(current[0]) if current else str
+            return tuple(item(part.strip()) for part in text.strip("()[]").split(",") if part.strip())
+        return kind(text)
+    except (KeyError, TypeError, ValueError):
+        expected = {bool: "true or false", int: "a whole number", float: "a number"}.get(kind, f"like {current}")
+        raise InputError(f"{key} must be {expected}, not {text!r}.") from None
+
+
+def _check(config: ConfigDict) -> None:
+    model, size = config.model, config.data.image_size
+    for key, value in flatten(config.to_dict()):
+        if isinstance(value, int | float) and (value < 0 or math.isnan(value) or (value == 0 and key in _POSITIVE)):
+            raise InputError(f"{key} must be {'above 0' if key in _POSITIVE else 'at least 0'}, not {value}.")
+    check_choice("model.precision", model.precision, ("auto", "float32", "bfloat16"))
+    for holds, message in (
+        (model.tokens >= 2, "model.tokens must be at least 2."),
+        (model.dropout < 1, "model.dropout must be below 1."),
+        (model.width % math.lcm(4, model.heads) == 0, "model.width must be a multiple of 4 and of model.heads."),
+        (len(size) == 2 and min(size) >= 32, "data.image_size must be WIDTH,HEIGHT, each at least 32."),
+    ):
+        if not holds:
+            raise InputError(message)

@@ -1,0 +1,1 @@
+"""Scores of groupings, in NumPy and SciPy."""

@@ -1,0 +1,84 @@
+"""Frames with their true and predicted groups, laid out for the template."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from data_pipelines.grouping import Grouping
+from data_pipelines.scene import Scene, truth_of
+from gadjax.metrics.cafe import group_iou
+from gadjax.report.charts import PALETTE
+
+_EXAMPLES = 8
+_WIDTH = 720
+_OUTLIER_COLOUR = "#9a9a9a"
+
+
+@dataclass(frozen=True)
+class Side:
+    title: str
+    boxes: list[tuple[str, str, list[float]]]
+    """Each person's id, colour and (x, y, width, height)."""
+    legend: list[tuple[str, str, float | None]]
+    """Each group's colour, activity and score."""
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    size: tuple[int, int]
+    jpeg: str | None
+    """In base 64."""
+    sides: tuple[Side, Side]
+
+
+def examples(clips: Sequence[Scene], predictions: Sequence[Grouping]) -> list[Example]:
+    """Evenly spaced clips, so that none is picked for looking good."""
+    shown = [pair for pair in zip(clips, predictions, strict=True) if len(pair[0].row_box)]
+    places = np.unique(np.linspace(0, len(shown) - 1, _EXAMPLES).astype(int)) if shown else []
+    return [_example(*shown[place]) for place in places]
+
+
+def _example(clip: Scene, prediction: Grouping) -> Example:
+    time = clip.row_time[len(clip.row_time) // 2]
+    rows = clip.row_time == time
+    width, height = clip.image_size or np.maximum(clip.row_box[:, 2:].max(0), 1)
+    size = _WIDTH, max(round(_WIDTH * height / width), 1)
+    corners = clip.row_box[rows].astype(float) * _WIDTH / width
+    rectangles = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]).round(1).tolist()
+    people = [clip.ids[person] for person in clip.row_person[rows]]
+
+    def side(title: str, grouping: Grouping, numbers: Sequence[int], scored: bool) -> Side:
+        coloured = [(PALETTE[n % len(PALETTE)], group) for n, group in zip(numbers, grouping.groups, strict=True)]
+        colours = {member: colour for colour, group in coloured for member in group.members}
+        return Side(
+            title,
+            [(str(one), colours.get(one, _OUTLIER_COLOUR), box) for one, box in zip(people, rectangles, strict=True)],
+            [(colour, group.activity, group.score if scored else None) for colour, group in coloured],
+        )
+
+    jpeg = None
+    if clip.footage is not None:
+        next(clip.footage.read([int(clip.frames[time])], size)).save(file := io.BytesIO(), "JPEG", quality=80)
+        jpeg = base64.b64encode(file.getvalue()).decode()
+    truth = truth_of(clip)
+    sides = (
+        side("Truth", truth, range(len(truth.groups)), scored=False),
+        side("Predicted", prediction, _colour_numbers(truth, prediction), scored=True),
+    )
+    return Example(f"Clip {clip.name}, frame {clip.frames[time]}", size, jpeg, sides)
+
+
+def _colour_numbers(truth: Grouping, prediction: Grouping) -> list[int]:
+    """A predicted group takes the colour of the true group that it mostly is, and otherwise a new one."""
+    free, numbers, spare = dict(enumerate(truth.groups)), [], len(truth.groups)
+    for group in prediction.groups:
+        twin = next((number for number, true in free.items() if group_iou(group.members, true.members) >= 0.5), None)
+        if twin is None:
+            twin, spare = spare, spare + 1
+        free.pop(twin, None)
+        numbers.append(twin)
+    return numbers

@@ -1,0 +1,78 @@
+"""`report.html`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from gadjax.metrics.cafe import THRESHOLDS, Detections, confusion_matrix, detections
+from gadjax.report import charts
+from gadjax.report.charts import Chart, line_chart
+from gadjax.report.examples import examples
+from gadjax.report.summary import activity_title, caveats, format_score, score_table, subject
+from gadjax.scoring import Evaluation, pairs_of
+
+_FACTS = {
+    "step": "Checkpoint step",
+    "parameters": "Parameters",
+    "backbone": "Backbone",
+    "seed": "Seed",
+    "batch_size": "Batch size",
+    "micro_batch_size": "Micro-batch size (the clips that BatchNorm sees at once)",
+    "devices": "Scored on",
+}
+_NOT_LOSSES = ("step", "epoch", "learning_rate", "gradient_norm", "clips_per_second", "validation")
+
+
+def render(evaluation: Evaluation, log: Sequence[dict[str, Any]]) -> str:
+    metrics, activities = evaluation.metrics, evaluation.data.activities
+    pairs = pairs_of(evaluation.clips, evaluation.predictions)
+    found = dict(zip(map(activity_title, activities), detections(pairs, activities), strict=True))
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("gadjax.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"score": format_score, "activity": activity_title}
+    return environment.get_template("report.html.jinja").render(
+        metrics=metrics,
+        subject=subject(metrics),
+        caveats=caveats(metrics),
+        scores=score_table(metrics),
+        facts={title: metrics[key] for key, title in _FACTS.items() if key in metrics} | metrics.get("versions", {}),
+        thresholds=THRESHOLDS,
+        found=found,
+        precision_charts=[_precision_chart(found, threshold) for threshold in THRESHOLDS],
+        confusion=confusion_matrix(pairs, activities).tolist(),
+        training_charts=_training_charts(log),
+        examples=examples(evaluation.clips, evaluation.predictions),
+        plot=(charts.WIDTH, charts.HEIGHT),
+    )
+
+
+def _precision_chart(found: dict[str, Detections], threshold: float) -> Chart:
+    series = {}
+    for name, one in found.items():
+        if one.true_groups:
+            recall, precision = one.curve(threshold)
+            # Steps, whose area is the AP.
+            series[name] = np.repeat([0, *recall], 2)[1:], np.append(np.repeat(precision, 2), 0)
+    return line_chart(f"Precision at Group IoU {threshold}", "Recall", series, top=1)
+
+
+def _training_charts(log: Sequence[dict[str, Any]]) -> list[Chart]:
+    def chart(title: str, entries: Sequence[dict[str, Any]], names: Sequence[str]) -> Chart:
+        steps = [entry["step"] for entry in entries]
+        return line_chart(title, "Step", {name: (steps, [entry[name] or 0 for entry in entries]) for name in names})
+
+    if not log:
+        return []
+    drawn = [chart("Training loss and its unweighted parts", log, [key for key in log[0] if key not in _NOT_LOSSES])]
+    if validations := [{"step": entry["step"], **entry["validation"]} for entry in log if "validation" in entry]:
+        names = [key for key in validations[0] if key != "step"]
+        # F1 runs from 0 to 1, and would lie flat beside percentages.
+        drawn.append(chart("Validation", validations, names if "precision" in names else names[:-1]))
+    return drawn

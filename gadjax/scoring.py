@@ -1,0 +1,90 @@
+"""Predictions -> scores, with the trivial baselines beside them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from data_pipelines.grouping import Grouping
+from data_pipelines.scene import DataSet, Scene, truth_of
+from gadjax.benchmarks import BENCHMARKS, Benchmark, score
+from gadjax.metrics.cafe import Pair
+from gadjax.metrics.distance_rule import DEFAULT_THRESHOLD, distance_groupings
+
+_THRESHOLDS = np.round(np.arange(0.2, 2.01, 0.1), 1).tolist()
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    data: DataSet
+    split: str
+    predictions: Sequence[Grouping]
+    metrics: dict[str, Any]
+    """What `metrics.json` holds."""
+
+    @property
+    def clips(self) -> list[Scene]:
+        return self.data.splits[self.split]
+
+
+def pairs_of(clips: Sequence[Scene], predictions: Sequence[Grouping]) -> list[Pair]:
+    """In order of the clips' names, so that their order in a split changes nothing."""
+    named = sorted(zip(clips, predictions, strict=True), key=lambda pair: pair[0].name)
+    return [(truth_of(clip), prediction) for clip, prediction in named]
+
+
+def evaluate(
+    data: DataSet,
+    split: str,
+    predictions: Sequence[Grouping],
+    official: dict[str, Any] | None,
+    facts: dict[str, Any],
+) -> Evaluation:
+    benchmark, clips = BENCHMARKS[data.benchmark], data.splits[split]
+    metrics = score(benchmark, pairs_of(clips, predictions), data.activities)
+    if official is not None:
+        metrics["official"] = official
+    if any(len(clip.row_box) for clip in clips):
+        metrics["distance_rule"] = _distance_rule(benchmark, data, clips)
+    activity = _commonest_activity(data.splits.get("train") or clips, data.activities)
+    alone = [_as_scored(benchmark, Grouping((), clip.ids), activity) for clip in clips]
+    metrics["everyone_alone"] = score(benchmark, pairs_of(clips, alone), data.activities)
+    metrics |= {
+        "benchmark": data.benchmark,
+        "data": data.name,
+        "synthetic": data.synthetic,
+        "split": split,
+        "clips": len(clips),
+        "activities": list(data.activities),
+        "notes": list(data.notes),
+    }
+    return Evaluation(data, split, predictions, metrics | facts)
+
+
+def _commonest_activity(clips: Sequence[Scene], activities: Sequence[str]) -> str:
+    counts = Counter(group.activity for clip in clips for group in truth_of(clip).groups)
+    return max(activities, key=counts.__getitem__)
+
+
+def _as_scored(benchmark: Benchmark, grouping: Grouping, activity: str) -> Grouping:
+    return grouping.without_outliers(activity) if benchmark.alone_is_a_group else grouping
+
+
+def _distance_rule(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene]) -> dict[str, Any]:
+    """Its threshold and its one activity come from the training split. Files have none, and get the default."""
+    training = data.splits.get("train")
+    activity = _commonest_activity(training or clips, data.activities)
+
+    def scores(clips: Sequence[Scene], thresholds: Sequence[float]) -> list[dict[str, Any]]:
+        by_threshold = zip(*(distance_groupings(clip, thresholds, activity) for clip in clips), strict=True)
+        return [
+            score(benchmark, pairs_of(clips, [_as_scored(benchmark, one, activity) for one in found]), data.activities)
+            for found in by_threshold
+        ]
+
+    threshold = DEFAULT_THRESHOLD
+    if training:
+        threshold = _THRESHOLDS[np.argmax([one[benchmark.grouping_key] or 0 for one in scores(training, _THRESHOLDS)])]
+    return scores(clips, [threshold])[0] | {"threshold": threshold, "activity": activity, "tuned": bool(training)}

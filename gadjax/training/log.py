@@ -1,0 +1,36 @@
+"""`metrics.jsonl` and TensorBoard scalars."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from gadjax.config import flatten
+from gadjax.training.workdir import Workdir
+
+
+def read_log(path: Path) -> list[dict[str, Any]]:
+    """The whole lines: a run that was killed may have left half of one."""
+    return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
+
+
+class Log:
+    """Starts after `step`. Later entries are dropped, since a resumed run will make those steps again."""
+
+    def __init__(self, workdir: Workdir, step: int) -> None:
+        from tensorboardX import SummaryWriter
+
+        self._path = workdir.log
+        draft = self._path.with_suffix(".draft")
+        draft.write_text("".join(json.dumps(entry) + "\n" for entry in read_log(self._path) if entry["step"] <= step))
+        draft.replace(self._path)
+        self._tensorboard = SummaryWriter(str(workdir.tensorboard.absolute()), purge_step=step + 1, flush_secs=10)
+
+    def write(self, step: int, values: dict[str, Any]) -> None:
+        with self._path.open("a") as file:
+            file.write(json.dumps({"step": step, **values}) + "\n")
+        for name, value in flatten(values):
+            if value is not None:
+                self._tensorboard.add_scalar(name.replace("validation.", "validation/"), value, step)
+
+    def close(self) -> None:
+        self._tensorboard.close()

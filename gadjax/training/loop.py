@@ -1,0 +1,95 @@
+"""The training loop."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from data_pipelines.scene import Scene
+from data_pipelines.terminal import console, progress_bar
+from gadjax.errors import DivergedError
+from gadjax.training.checkpoints import Checkpoints
+from gadjax.training.log import Log
+from gadjax.training.optimiser import build_optimiser, learning_rate, scheduled_steps
+from gadjax.training.step import TrainState, make_train_step
+from gadjax.training.task import Task
+from gadjax.training.workdir import Workdir
+
+Validate = Callable[[Any], dict[str, float | None]]
+"""The network's variables -> its scores on the validation split."""
+
+
+def train(
+    task: Task,
+    clips: Sequence[Scene],
+    records: Any,
+    validate: Validate | None,
+    settings: ConfigDict,
+    seed: int,
+    workdir: Workdir,
+) -> None:
+    """Train from the workdir's latest checkpoint, or from the start, and end with a checkpoint."""
+    optimiser, rate = build_optimiser(settings, len(clips)), learning_rate(settings, len(clips))
+    checkpoints = Checkpoints(workdir)
+    first, last = checkpoints.step or 0, settings.steps or scheduled_steps(settings, len(clips))
+    if first >= last:
+        console.print(f"{workdir.path} has already trained for {first} steps")
+        return
+    if first:
+        console.print(f"Resuming from step {first}")
+        state = checkpoints.restore(TrainState.start(task.outline(), optimiser))
+    else:
+        state = TrainState.start(task.build(seed), optimiser)
+    devices = jax.local_devices()
+    console.print(
+        f"Training {sum(leaf.size for leaf in jax.tree.leaves(state.params)):,} parameters up to step {last:,}, "
+        f"on {len(devices)} × {devices[0].device_kind}. The first step compiles."
+    )
+
+    train_step = make_train_step(task, optimiser, settings.micro_batch_size, seed, devices)
+    batches = task.training_batches(clips, records, settings.batch_size, seed, range(first, last))
+    clips_between_validations = settings.validate_every_epochs * len(clips)
+    unread: dict[int, dict[str, jax.Array]] = {}
+    with contextlib.closing(Log(workdir, first)) as log, progress_bar() as bar:
+        progress, started = bar.add_task("Training", total=last, completed=first), time.perf_counter()
+        for step, batch in enumerate(batches, first + 1):
+            state, unread[step] = train_step(state, batch)
+            # Waiting for the step before keeps the devices busy, and stops batches from piling up in their queue.
+            jax.block_until_ready(unread.get(step - 1))
+            bar.advance(progress)
+
+            ends_round = step * settings.batch_size % clips_between_validations < settings.batch_size
+            validates = validate is not None and (ends_round or step == last)
+            saves = validates or step % settings.checkpoint_every == 0 or step == last
+            if not (saves or step % settings.log_every == 0 or step == 1):
+                continue
+            entry: dict[str, Any] = _last_if_finite(jax.device_get(unread), checkpoints)
+            entry["clips_per_second"] = len(unread) * settings.batch_size / (time.perf_counter() - started)
+            entry |= {"learning_rate": float(rate(step - 1)), "epoch": step * settings.batch_size / len(clips)}
+            if saves and not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(jax.device_get(state))):
+                raise DivergedError("The weights are", step, checkpoints.step)
+            score, line = None, f"Step {step}: loss {entry['loss']:.3f}, {entry['clips_per_second']:.3g} clips a second"
+            if validates and validate is not None:
+                entry["validation"] = validate(state.variables)
+                score = entry["validation"][settings.select_by] or 0.0
+                line += f", validation {settings.select_by} {score:.2f}"
+            log.write(step, entry)
+            if saves:
+                checkpoints.save(state, score)
+            bar.update(progress, description=f"Loss {entry['loss']:.3f}")
+            if validates or not console.is_terminal:
+                console.print(line)
+            unread, started = {}, time.perf_counter()
+
+
+def _last_if_finite(results: dict[int, dict[str, np.ndarray]], checkpoints: Checkpoints) -> dict[str, float]:
+    for step, values in results.items():
+        for name in ("loss", "gradient_norm"):
+            if not math.isfinite(values[name]):
+                raise DivergedError(f"The {name.replace('_', ' ')} is", step, checkpoints.step)
+    return {name: float(value) for name, value in results[max(results)].items()}
