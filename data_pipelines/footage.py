@@ -57,7 +57,9 @@ class FrameFolder:
         return cls(path, {number + shift: name for number, name in names.items()})
 
     def check(self, frames: Sequence[int]) -> None:
-        held = {file.name for file in self.path.iterdir()} if self.path.is_dir() else set()
+        """Raise for frames whose files are missing or empty. Other damage shows only in decoding."""
+        files = self.path.iterdir() if self.path.is_dir() else ()
+        held = {file.name for file in files if file.is_file() and file.stat().st_size}
         missing = [self.names.get(frame, f"frame {frame}") for frame in frames if self.names.get(frame) not in held]
         if missing:
             raise InputError(f"{self.path}: missing {', '.join(missing)}")

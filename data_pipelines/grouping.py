@@ -1,7 +1,7 @@
 """Who is with whom: the form of both labels and predictions."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 TrackId = int | str
 
@@ -42,6 +42,11 @@ class Grouping:
     def at_least(self, size: int) -> "Grouping":
         """The members of smaller groups become outliers."""
         return Grouping.among(self.people, (group for group in self.groups if len(group.members) >= size))
+
+    def within(self, people: Sequence[TrackId]) -> "Grouping":
+        """The groups of two or more that are left among these people."""
+        groups = (replace(group, members=tuple(filter(people.__contains__, group.members))) for group in self.groups)
+        return Grouping.among(people, groups).at_least(2)
 
     def without_outliers(self, activity: str = "") -> "Grouping":
         """Each outlier becomes a group of one."""

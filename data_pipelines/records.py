@@ -59,7 +59,7 @@ class Records:
         self._starts = dict(zip(self._frames, starts, strict=True))
         self._blank = self._encode(Image.new("RGB", size))
 
-        source = Path(os.path.commonpath([footage.path.resolve() for footage in self._frames] or ["/"]))
+        source = Path(os.path.commonpath([footage.path.resolve() for footage in self._frames] or [folder]))
         home = folder / f"{source.name}-{size[0]}x{size[1]}-{_digest([source, quality])}"
         self.folder = home / _digest(self._file_versions(source))
         home.mkdir(parents=True, exist_ok=True)

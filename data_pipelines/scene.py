@@ -35,6 +35,8 @@ class Scene:
     footage: Footage | None = None
     truth: Grouping | None = None
     key_frame: int | None = None
+    recording: "Scene | None" = None
+    """For a clip of a single frame, the tracks of the whole sequence."""
 
     @classmethod
     def from_boxes(cls, name: str, boxes: Float[np.ndarray, "T N 4"], **fields: Any) -> "Scene":

@@ -105,7 +105,7 @@ def _stage(rng: np.random.Generator, frames: int) -> list[_Person]:
         heading = (spots[0] - spots[-1]) / np.linalg.norm(spots[0] - spots[-1])
         for place, spot in enumerate(rng.permutation(spots)):
             add(spot, heading, *((group, activity) if place < size else ()))
-    for _ in range(min(rng.integers(1, 4), _MOST_PEOPLE - len(people))):
+    for _ in range(min(int(rng.integers(1, 4)), _MOST_PEOPLE - len(people))):
         add(_find_room(rng, np.zeros((1, 2)), people)[0], np.zeros(2))
     return [people[place] for place in rng.permutation(len(people))]
 

@@ -58,12 +58,12 @@ class Table:
         values = self._column(column, required=default is None)
         empty = values.isna().to_numpy()
         if values.dtype.kind not in "iuf":
-            text = values.fillna("0").astype(str).str.strip()
-            commas = text.str.contains(",").to_numpy()
+            text = values.astype("string").fillna("0").str.strip()
+            commas = text.str.contains(",").to_numpy(bool)
             if not commas.all() and text[commas].str.fullmatch(r"-?[1-9]\d{0,2},\d{3}(\.\d*)?").all():
                 self.refuse(commas, "this comma may mark thousands or decimals. Write 1234 or 1.234.", column)
             values = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
-        numbers = values.to_numpy(float)
+        numbers = values.to_numpy(float, na_value=np.nan)
         self.refuse(~np.isfinite(numbers) & ~empty, "expected a number.", column)
         return numbers if default is None else np.where(empty, default, numbers)
 
@@ -75,7 +75,7 @@ class Table:
         return numbers.astype(np.int64)
 
     def texts(self, column: str, required: bool = False) -> list[str]:
-        return [_from_cell(cell.strip()) for cell in self._column(column, required).fillna("").astype(str)]
+        return [_from_cell(cell.strip()) for cell in self._column(column, required).astype("string").fillna("")]
 
     def ids(self, column: str, required: bool = True) -> list[TrackId]:
         """Whole numbers in any notation, and other text as typed."""
@@ -118,7 +118,8 @@ def _separator(lines: Sequence[str]) -> str:
         words = line.split()
         if mark := next((mark for mark in "\t;|" if mark in line), None):
             return mark
-        return " " if "," not in line or (len(words) > 1 and all(map(_NUMBER.fullmatch, words))) else ","
+        decimal_commas = len(words) > 1 and all(_NUMBER.fullmatch(word) and word == word.strip(",") for word in words)
+        return " " if "," not in line or decimal_commas else ","
 
     marks = [of_line(line) for line in reversed(lines) if line.strip()]
     return max(marks, key=marks.count, default=",")

@@ -11,7 +11,7 @@ from data_pipelines.grouping import Grouping
 from data_pipelines.scene import DataSet, Scene, truth_of
 from gadjax.benchmarks import BENCHMARKS, Benchmark, score
 from gadjax.metrics.cafe import Pair
-from gadjax.metrics.distance_rule import DEFAULT_THRESHOLD, distance_groupings
+from gadjax.metrics.distance_rule import DEFAULT_THRESHOLD, distance_rule
 
 _THRESHOLDS = np.round(np.arange(0.2, 2.01, 0.1), 1).tolist()
 
@@ -46,9 +46,9 @@ def evaluate(
     metrics = score(benchmark, pairs_of(clips, predictions), data.activities)
     if official is not None:
         metrics["official"] = official
-    if any(len(clip.row_box) for clip in clips):
-        metrics["distance_rule"] = _distance_rule(benchmark, data, clips)
     activity = _commonest_activity(data.splits.get("train") or clips, data.activities)
+    if any(len(clip.row_box) for clip in clips):
+        metrics |= _distance_rules(benchmark, data, clips, activity)
     alone = [_as_scored(benchmark, Grouping((), clip.ids), activity) for clip in clips]
     metrics["everyone_alone"] = score(benchmark, pairs_of(clips, alone), data.activities)
     metrics |= {
@@ -72,19 +72,18 @@ def _as_scored(benchmark: Benchmark, grouping: Grouping, activity: str) -> Group
     return grouping.without_outliers(activity) if benchmark.alone_is_a_group else grouping
 
 
-def _distance_rule(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene]) -> dict[str, Any]:
-    """Its threshold and its one activity come from the training split. Files have none, and get the default."""
-    training = data.splits.get("train")
-    activity = _commonest_activity(training or clips, data.activities)
+def _distance_rules(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene], activity: str) -> dict[str, Any]:
+    """With the threshold chosen on the training split, and with the default one. Files have only the default."""
 
     def scores(clips: Sequence[Scene], thresholds: Sequence[float]) -> list[dict[str, Any]]:
-        by_threshold = zip(*(distance_groupings(clip, thresholds, activity) for clip in clips), strict=True)
         return [
             score(benchmark, pairs_of(clips, [_as_scored(benchmark, one, activity) for one in found]), data.activities)
-            for found in by_threshold
+            | {"threshold": threshold, "activity": activity}
+            for threshold, found in zip(thresholds, distance_rule(clips, thresholds, activity), strict=True)
         ]
 
-    threshold = DEFAULT_THRESHOLD
-    if training:
-        threshold = _THRESHOLDS[np.argmax([one[benchmark.grouping_key] or 0 for one in scores(training, _THRESHOLDS)])]
-    return scores(clips, [threshold])[0] | {"threshold": threshold, "activity": activity, "tuned": bool(training)}
+    if not (training := data.splits.get("train")):
+        return {"distance_rule": scores(clips, [DEFAULT_THRESHOLD])[0]}
+    best = max(scores(training, _THRESHOLDS), key=lambda one: one[benchmark.grouping_key] or 0)
+    tuned, default = scores(clips, [best["threshold"], DEFAULT_THRESHOLD])
+    return {"distance_rule": tuned, "default_distance_rule": default}

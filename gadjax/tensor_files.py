@@ -17,7 +17,7 @@ _STORAGE_TYPES = {"Double": "<f8", "Float": "<f4", "Half": "<f2", "Long": "<i8",
 def read_tensors(path: Path) -> dict[str, np.ndarray]:
     """A model's tensors by name. Of a training checkpoint, only the `state_dict` is taken."""
     try:
-        saved = _read_torch(path) if zipfile.is_zipfile(path) else load_file(path)
+        saved: Any = _read_torch(path) if zipfile.is_zipfile(path) else load_file(path)
         return {key: value for key, value in saved.get("state_dict", saved).items() if isinstance(value, np.ndarray)}
     except Exception as error:  # a damaged file can raise nearly anything
         raise InputError(

@@ -1,6 +1,7 @@
 """Filling a Flax module from tensors in PyTorch's names and axis order."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -8,7 +9,7 @@ from flax import nnx
 
 from data_pipelines.errors import InputError
 
-VariablePath = tuple[str | int, ...]
+VariablePath = tuple[Any, ...]
 LEAF_NAMES = {"kernel": "weight", "scale": "weight", "bias": "bias", "mean": "running_mean", "var": "running_var"}
 # For each rank of kernel, PyTorch's axes in Flax's order.
 _KERNEL_AXES = {2: (1, 0), 4: (2, 3, 1, 0)}

@@ -141,7 +141,7 @@ def _labels(figures: list[dict[str, Any]]) -> Grouping:
         if not (digits := re.search(r"\d+$", label)):
             raise ValueError(f"the label {label!r} is not 'individual' and doesn't end in a group's number")
         members.setdefault(int(digits[0]), []).append(person)
-        value = figure["attributes"][0]["value"] if figure["attributes"] else ""
+        value: Any = figure["attributes"][0]["value"] if figure["attributes"] else ""
         if name := value and value["key"].strip():
             if name.casefold() not in spelled:
                 raise ValueError(f"unknown activity {name!r}. {suggestion(name, ACTIVITIES)}")

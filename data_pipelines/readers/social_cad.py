@@ -92,7 +92,16 @@ def read_annotations(path: Path, sequence: int) -> list[Scene]:
                 truth=Grouping(tuple(groups)),
             )
         )
-    return clips
+    recording = _join(str(sequence), clips)
+    return [dataclasses.replace(clip, recording=recording) for clip in clips]
+
+
+def _join(name: str, clips: Sequence[Scene]) -> Scene:
+    ids = tuple(dict.fromkeys(track for clip in clips for track in clip.ids))
+    boxes = np.full((len(clips), len(ids), 4), np.nan)
+    for frame_boxes, clip in zip(boxes, clips, strict=True):
+        frame_boxes[[ids.index(track) for track in clip.ids]] = clip.row_box
+    return Scene.from_boxes(name, boxes, ids=ids, frames=np.array([clip.frames[0] for clip in clips]))
 
 
 def write_annotations(folder: Path, clips: Sequence[Scene], groupings: Sequence[Grouping]) -> None:

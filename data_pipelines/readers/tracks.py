@@ -61,5 +61,5 @@ def _corners(table: Table) -> np.ndarray:
 
     start = pair("x1", "y1") if table.has("x1", "y1") else pair("x", "y")
     end = pair("x2", "y2") if table.has("x2", "y2") else start + pair("w", "h")
-    table.refuse((end < start).any(1), "the box has a negative width or height.")
+    table.refuse((end - start).min(1) < 0, "the box has a negative width or height.")
     return np.concatenate([start, end], axis=1)

@@ -27,7 +27,7 @@ def decode(scores: ClipScores, ids: Sequence[TrackId], activities: Sequence[str]
     """
     groups = []
     for membership, probabilities in zip(scores.membership, scores.activity, strict=True):
-        members, activity = np.flatnonzero((membership > 0.5) & scores.seen), probabilities.argmax()
-        if len(members) and activity < len(activities):
+        members, activity = np.flatnonzero((membership > 0.5) & scores.seen).tolist(), probabilities.argmax()
+        if members and activity < len(activities):
             groups.append(Group(tuple(ids[n] for n in members), activities[activity], float(probabilities[activity])))
     return Grouping.among(ids, sorted(groups, key=lambda group: -group.score))

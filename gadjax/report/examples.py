@@ -38,7 +38,7 @@ class Example:
 def examples(clips: Sequence[Scene], predictions: Sequence[Grouping]) -> list[Example]:
     """Evenly spaced clips, so that none is picked for looking good."""
     shown = [pair for pair in zip(clips, predictions, strict=True) if len(pair[0].row_box)]
-    places = np.unique(np.linspace(0, len(shown) - 1, _EXAMPLES).astype(int)) if shown else []
+    places = np.linspace(0, len(shown) - 1, min(_EXAMPLES, len(shown))).round().astype(int)
     return [_example(*shown[place]) for place in places]
 
 

@@ -31,6 +31,7 @@ def score_table(metrics: dict[str, Any]) -> list[list[str]]:
         name: metrics,
         f"{name}, official": metrics.get("official"),
         "Distance rule": metrics.get("distance_rule"),
+        "Distance rule, untuned": metrics.get("default_distance_rule"),
         "Everyone alone": metrics["everyone_alone"],
     }
     return [["", *columns.values()]] + [

@@ -46,7 +46,7 @@ def _restore(manager: ocp.CheckpointManager, step: int, items: dict[str, Any]) -
             "Move it away to go on from the one before."
         ) from None
     return {
-        name: jax.tree.structure(tree).unflatten(saved[name][key] for key in _named(tree))
+        name: jax.tree.unflatten(jax.tree.structure(tree), [saved[name][key] for key in _named(tree)])
         for name, tree in items.items()
     }
 
@@ -63,7 +63,8 @@ class Checkpoints:
     def restore(self, outline: TrainState) -> TrainState:
         assert self.step is not None
         saved = _restore(self._latest, self.step, {"model": outline.variables, "optimiser": outline.optimiser})
-        return TrainState(np.int32(self.step), *nnx.split_state(saved["model"], nnx.Param, ...), saved["optimiser"])
+        params, statistics = (nnx.filter_state(saved["model"], kind) for kind in (nnx.Param, nnx.BatchStat))
+        return TrainState(np.int32(self.step), params, statistics, saved["optimiser"])
 
     def save(self, state: TrainState, validation_score: float | None) -> None:
         step, best = int(state.step), self._best.best_step()

@@ -24,8 +24,8 @@ class TrainState(NamedTuple):
 
     @classmethod
     def start(cls, network: nnx.Module, optimiser: optax.GradientTransformation) -> "TrainState":
-        _, params, statistics = nnx.split(network, nnx.Param, ...)
-        return cls(jnp.zeros((), jnp.int32), params, statistics, optimiser.init(params))
+        params = nnx.state(network, nnx.Param)
+        return cls(np.int32(0), params, nnx.state(network, nnx.BatchStat), optimiser.init(params))
 
     @property
     def variables(self) -> nnx.State:
@@ -66,7 +66,7 @@ def make_train_step(
     def micro_loss(params: Any, statistics: Any, batch: Batch, keys: Array, weights: Array) -> tuple[Array, tuple]:
         network = nnx.merge(graph, params, statistics, copy=True)
         losses = {name: (weights * loss).sum() for name, loss in task.losses(network, batch, keys, _AXIS).items()}
-        return losses["loss"], (nnx.split(network, nnx.Param, ...)[2], losses)
+        return losses["loss"], (nnx.state(network, nnx.BatchStat), losses)
 
     def step(
         state: TrainState, batch: Batch, places: Int[Array, "micro B"], weights: Float[Array, "micro B"]
@@ -113,6 +113,6 @@ def make_score_step(task: Task, batch_size: int, devices: Sequence[Any]) -> Call
     def score_step(variables: Any, batch: Batch) -> Iterator[Any]:
         places, real = _deal(_size(batch), batch_size, len(devices))
         leaves, tree = jax.tree.flatten(jax.device_get(pmapped(variables, _gather(batch, places[:, 0], real[:, 0]))))
-        return map(tree.unflatten, zip(*(leaf[real[:, 0]] for leaf in leaves), strict=True))
+        return (jax.tree.unflatten(tree, one) for one in zip(*(leaf[real[:, 0]] for leaf in leaves), strict=True))
 
     return score_step

@@ -1,0 +1,60 @@
+"""Inputs that several test files share."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from data_pipelines.grouping import Group, Grouping
+from data_pipelines.readers.cafe import ACTIVITIES
+from data_pipelines.scene import Scene
+
+ROOT = Path(__file__).parents[1]
+ORACLES = ROOT / "tests" / "oracles"
+REAL_DATA = Path(os.environ.get("GADJAX_TEST_DATA", ROOT.parent / "shared" / "data"))
+needs_real_data = pytest.mark.skipif(not REAL_DATA.is_dir(), reason="GADJAX_TEST_DATA names no folder of real data")
+
+TINY = {
+    "data.image_size": "48,32",
+    "model.layers": "1",
+    "model.width": "16",
+    "model.heads": "2",
+    "model.feed_forward": "16",
+    "model.tokens": "3",
+    "model.frames": "2",
+    "model.dropout": "0.1",
+    "model.precision": "float32",
+}
+"""Overrides that make the demo's model as small as it goes."""
+
+
+def grouping(*groups, outliers=()):
+    """Each group is a list of members, or (members, activity[, score])."""
+    return Grouping(
+        tuple(Group(tuple(g[0]), *g[1:]) if isinstance(g, tuple) else Group(tuple(g)) for g in groups), tuple(outliers)
+    )
+
+
+def random_clip(seed, people, groups, frames=3):
+    """The first people stand in pairs, and the rest are outliers."""
+    rng = np.random.default_rng(seed)
+    corners = rng.uniform(0.2, 0.6, (1, people, 2)) + rng.uniform(0, 0.05, (frames, people, 2))
+    pairs = [Group((2 * n, 2 * n + 1), ACTIVITIES[rng.integers(6)]) for n in range(groups)]
+    boxes = 100 * np.concatenate([corners, corners + np.array([0.1, 0.3])], -1)
+    return Scene.from_boxes(f"1/{seed}", boxes, image_size=(100, 100), truth=Grouping.among(range(people), pairs))
+
+
+def write_scene_folder(folder, frames=6, groups="track,group,activity\n1,a,Talking\n2,a,\n", pixels=True):
+    """Three people at 2 frames a second. Frame n is filled with the grey 10 n."""
+    (folder / "gt").mkdir(parents=True)
+    rows = [f"{f},{n},{10 * n + f},5,8,20,1,1,1\n" for f in range(1, frames + 1) for n in (1, 2, 3)]
+    (folder / "gt" / "gt.txt").write_text("".join(rows))
+    (folder / "groups.csv").write_text(groups)
+    (folder / "seqinfo.ini").write_text("[Sequence]\nframeRate=2\nimWidth=64\nimHeight=48\n")
+    if pixels:
+        (folder / "img1").mkdir()
+        for frame in range(1, frames + 1):
+            Image.new("RGB", (64, 48), (10 * frame,) * 3).save(folder / "img1" / f"{frame}.jpg")
+    return folder

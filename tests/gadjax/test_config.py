@@ -1,0 +1,48 @@
+import pytest
+
+from data_pipelines.errors import InputError
+from gadjax.config import SHIPPED, flatten, load_config
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.py")), ids=lambda path: path.stem)
+def test_shipped_configs_load_by_path_and_by_name(path):
+    assert load_config(path).to_dict() == load_config(path.stem).to_dict()
+
+
+def test_the_released_run_differs_from_the_paper_in_three_settings():
+    paper, released = (set(flatten(load_config(name).to_dict())) for name in ("cafe", "cafe_released"))
+    expected = {"data.train_on_validation": True, "loss.consistency": 0.15, "train.micro_batch_size": 8}
+    assert dict(released - paper) == expected
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "value"),
+    [
+        ("train.steps", "7", 7),
+        ("train.learning_rate", "1", 1.0),
+        ("data.generate", "False", False),
+        ("data.image_size", "(64, 48)", (64, 48)),
+        ("data.image_size", "64,48", (64, 48)),
+        ("data.test", "01,b c", ("01", "b c")),
+        ("data.test", "('a',)", ("a",)),
+        ("data.root", "123", "123"),
+    ],
+)
+def test_overrides_take_the_settings_type(key, text, value):
+    assert load_config("demo", {key: text})[key] == value
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides", "message"),
+    [
+        ("caffe", {}, "Did you mean cafe"),
+        ("cafe", {"train.step": "1"}, "Did you mean train.steps"),
+        ("cafe", {"backbone": "none"}, "Did you mean model.backbone"),
+        ("cafe", {"train.steps": "many"}, "whole number"),
+        ("cafe", {"train.batch_size": "0"}, "above 0"),
+        ("cafe", {"model.heads": "3"}, "multiple"),
+    ],
+)
+def test_mistakes_are_explained(name, overrides, message):
+    with pytest.raises(InputError, match=message):
+        load_config(name, overrides)
