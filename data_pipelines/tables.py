@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -67,8 +68,8 @@ class Table:
         self.refuse(~np.isfinite(numbers) & ~empty, "expected a number.", column)
         return numbers if default is None else np.where(empty, default, numbers)
 
-    def integers(self, column: str, low: int = -(2**53), high: int = 2**53) -> Int[np.ndarray, " R"]:
-        numbers = self.numbers(column)
+    def integers(self, column: str, low: int = -(2**53), high: int = 2**53, default: int | None = None) -> Int[np.ndarray, " R"]:
+        numbers = self.numbers(column, default)
         self.refuse(numbers != np.round(numbers), "expected a whole number.", column)
         self.refuse(numbers < low, f"expected at least {low}.", column)
         self.refuse(numbers > high, f"expected at most {high}.", column)
@@ -153,18 +154,19 @@ def read_table(
     names = [*(header or layout), *[None] * width][:width]
     columns = [name or f"column {number + 1}" for number, name in enumerate(names)]
     try:
-        cells = pd.read_csv(
-            io.BytesIO(content.split("\n", skipped)[-1].encode() if skipped < len(rows) else b""),
-            sep=r"\s+" if separator == " " else separator,
-            names=columns,
-            index_col=False,
-            dtype=dict.fromkeys(text, str),
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-        )
+        # A column of mixed types is no news: `numbers` reads it again as text, and names the bad line.
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            cells = pd.read_csv(
+                io.BytesIO(content.split("\n", skipped)[-1].encode() if skipped < len(rows) else b""),
+                sep=r"\s+" if separator == " " else separator,
+                names=columns,
+                index_col=False,
+                dtype=dict.fromkeys(text, str),
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=[""],
+            )
     except pd.errors.ParserError as error:
         reason = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + skipped), str(error).split(": ")[-1].strip())
         raise InputError(f"{path}: {reason}") from None

@@ -2,11 +2,13 @@
 
 import csv
 import itertools
+import unicodedata
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
 
+from data_pipelines.errors import InputError
 from data_pipelines.grouping import Group, Grouping, TrackId, id_order
 from data_pipelines.readers.tracks import ID_SPELLINGS
 from data_pipelines.tables import read_table, to_cell
@@ -22,8 +24,13 @@ def read_groups(path: Path, people: Collection[TrackId] | None = None) -> Groupi
     Where members of one group have different spans, it becomes one `Group` for each stretch of constant membership.
     """
     table = read_table(path, _LAYOUT, _SPELLINGS, text=_LAYOUT[:3])
-    tracks, labels, activities = table.ids("track"), table.ids("group", not table.has("group")), table.texts("activity")
-    first, last = table.numbers("first_frame", 0).astype(int), table.numbers("last_frame", _END_OF_TIME).astype(int)
+    if not table.has_header and not len(table):
+        raise InputError(f"{path} is empty. A scene without groups still needs the header track,group.")
+    if not {"track", "group"} <= set(table.cells):
+        raise InputError(f"{path}: the header needs a track and a group column.")
+    tracks, labels = table.ids("track"), table.ids("group", required=False)
+    activities = [unicodedata.normalize("NFC", activity) for activity in table.texts("activity")]
+    first, last = table.integers("first_frame", default=0), table.integers("last_frame", default=_END_OF_TIME)
     table.refuse(first > last, "it comes after last_frame.", "first_frame")
     if people is not None:
         known = set(people)

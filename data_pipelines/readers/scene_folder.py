@@ -81,7 +81,7 @@ def _read_seqinfo(path: Path) -> tuple[str, float | None, Size | None]:
         parser.read_string("[Sequence]\n" + (read_text(path) if path.exists() else ""), str(path))
     except configparser.Error as error:
         raise InputError(f"{path} is not an INI file: {error}") from None
-    fields = {key: value for section in parser.values() for key, value in section.items() if value}
+    fields = {key: value.strip("\"'") for section in parser.values() for key, value in section.items() if value}
 
     def number(key: str) -> float | None:
         if (text := fields.get(key.lower())) is None:

@@ -72,6 +72,9 @@ def test_only_truth_files_have_ignored_rows(file):
         ("track,group\n1,a\n9,a\n", "line 3.*no such id"),
         ("track,group\n1,a\n1,b\n", "line 3.*two groups at once"),
         ("track,group,activity\n1,a,sit\n2,a,run\n", "line 3.*another member"),
+        ("track,group,last_frame\n1,a,1.200\n", "line 2.*whole number"),
+        ("track,activity\n1,sit\n", "a group column"),
+        ("", "is empty"),
     ],
 )
 def test_bad_groups_name_the_cause(file, text, message):
@@ -79,7 +82,7 @@ def test_bad_groups_name_the_cause(file, text, message):
         read_groups(file(text), people=[1, 2])
 
 
-@pytest.mark.parametrize("text", ["", "track,group\n", "track,group\n1,\n2,-1\n"])
+@pytest.mark.parametrize("text", ["track,group\n", "track,group\n1,\n2,-1\n"])
 def test_files_without_groups(file, text):
     assert read_groups(file(text), people=[1, 2]) == grouping(outliers=[1, 2])
 
