@@ -68,7 +68,9 @@ class Table:
         self.refuse(~np.isfinite(numbers) & ~empty, "expected a number.", column)
         return numbers if default is None else np.where(empty, default, numbers)
 
-    def integers(self, column: str, low: int = -(2**53), high: int = 2**53, default: int | None = None) -> Int[np.ndarray, " R"]:
+    def integers(
+        self, column: str, low: int = -(2**53), high: int = 2**53, default: int | None = None
+    ) -> Int[np.ndarray, " R"]:
         numbers = self.numbers(column, default)
         self.refuse(numbers != np.round(numbers), "expected a whole number.", column)
         self.refuse(numbers < low, f"expected at least {low}.", column)

@@ -15,6 +15,7 @@ from data_pipelines.readers.social_cad import read_social_cad
 from data_pipelines.scene import DataSet
 from data_pipelines.synthetic import generate_cafe
 from data_pipelines.terminal import console
+from gadjax.activity.limits import check_people
 
 if TYPE_CHECKING:
     from data_pipelines.records import Records
@@ -43,6 +44,7 @@ READERS: dict[str, Callable[[Path, ConfigDict, bool], DataSet]] = {
 def read_data(config: ConfigDict) -> DataSet:
     check_choice("data.format", config.data.format, READERS)
     data = READERS[config.data.format](Path(config.data.root).expanduser(), config.data, _needs_pixels(config))
+    check_people(data.clips)
     if config.data.train_on_validation:
         splits = {**data.splits, "train": data.splits["train"] + data.splits["validation"], "validation": []}
         return dataclasses.replace(data, splits=splits)

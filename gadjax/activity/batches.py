@@ -8,21 +8,17 @@ import numpy as np
 from data_pipelines.errors import InputError
 from data_pipelines.sampling import Sample
 from data_pipelines.scene import truth_of
+from gadjax.activity.limits import check_people
 from gadjax.activity.losses import Labels
 from gadjax.activity.network import Clips
 
 _SMALLEST_BUCKET = 16
-# The losses hold N³ values for each clip.
-MOST_PEOPLE = 512
 
 
 def _people_bucket(sample: Sample) -> int:
     """A power of two, so that few sizes are ever compiled."""
-    fullest = max(sample.clips, key=lambda clip: len(clip.ids))
-    if (count := len(fullest.ids)) > MOST_PEOPLE:
-        raise InputError(
-            f"{fullest.name} has {count} people. The activity model takes {MOST_PEOPLE} in a clip at most."
-        )
+    check_people(sample.clips)
+    count = max(len(clip.ids) for clip in sample.clips)
     return max(_SMALLEST_BUCKET, 1 << (count - 1).bit_length())
 
 

@@ -25,7 +25,7 @@ def format_score(value: float | None, digits: int = 2) -> str:
 
 def score_table(metrics: dict[str, Any]) -> list[list[str]]:
     """A header, then a row for the predictions, their official variant and each baseline."""
-    columns = BENCHMARKS[metrics["benchmark"]].headline | {"f1": "Half-metric F1"}
+    columns = BENCHMARKS[metrics["benchmark"]].headline | {"f1": "Half F1"}
     name = "Model" if "parameters" in metrics else "Predictions"
     rows = {
         name: metrics,

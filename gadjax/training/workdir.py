@@ -70,6 +70,8 @@ class Workdir:
             description = _describe(config, data)
             if any(step.name.isdecimal() for folder in (self.latest, self.best) for step in folder.glob("*")):
                 self._check_resumable(description)
+            elif self.log.exists() or self.description.exists():
+                self._stored()  # another program's files of these names must not be overwritten
             draft = self.description.with_suffix(".draft")
             draft.write_text(json.dumps(description, indent=1) + "\n")
             draft.replace(self.description)
@@ -83,7 +85,9 @@ class Workdir:
             stored = json.loads(self.description.read_bytes(), object_hook=with_tuples)
             version = stored["format_version"]
         except (OSError, ValueError, KeyError, TypeError):
-            raise InputError(f"{self.path} is not a gadjax workdir: it has no readable run.json.") from None
+            raise InputError(
+                f"{self.path} is not a gadjax workdir: it has no run.json of ours. Choose another folder."
+            ) from None
         if version != FORMAT_VERSION:
             raise InputError(
                 f"{self.path} has format {version}, and this gadjax reads {FORMAT_VERSION}. Upgrade gadjax."

@@ -45,7 +45,7 @@ def restage(root, video, people, groups, frames=4):
     ]
     (root / f"{video}/0/ann.json").write_text(json.dumps({"framesCount": frames, "framesEach": 6, "figures": figures}))
     tracks = pickle.loads((root / "gt_tracks.pkl").read_bytes())
-    rows = [[n + 1, n / 50, 0.2, n / 50 + 0.1, 0.6] for n in range(people)]
+    rows = [[n + 1, n % 40 / 50, 0.2, n % 40 / 50 + 0.1, 0.6] for n in range(people)]
     tracks[video, 0] = {6 * time: rows for time in range(frames)}
     (root / "gt_tracks.pkl").write_bytes(pickle.dumps(tracks))
 
@@ -153,6 +153,19 @@ def test_a_workdir_in_use_is_refused(cafe, tmp_path, capsys):
     with FileLock(tmp_path / ".lock"):
         status, message = failure(capsys, run, cafe, tmp_path, POSITIONS)
     assert status == 2 and "Another run" in message
+
+
+def test_another_programs_log_is_not_overwritten(cafe, tmp_path, capsys):
+    (tmp_path / "metrics.jsonl").write_text("mine\n")
+    status, message = failure(capsys, run, cafe, tmp_path, POSITIONS)
+    assert status == 2 and "not a gadjax workdir" in message
+    assert (tmp_path / "metrics.jsonl").read_text() == "mine\n"
+
+
+def test_too_many_people_are_refused_before_training(cafe, tmp_path, capsys):
+    restage(cafe, 5, people=513, groups=0)
+    status, message = failure(capsys, run, cafe, tmp_path / "run", POSITIONS)
+    assert status == 2 and "5/0 has 513" in message
 
 
 def test_scene_folders_train_with_their_own_activities(tmp_path):
