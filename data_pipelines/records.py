@@ -38,6 +38,11 @@ class Frames(tfds.core.ShardBasedBuilder):
         self._size, self._count, self._jpegs = size, count, jpegs
         super().__init__(data_dir=folder, file_format="array_record")
 
+    def _log_download_bytes(self) -> None:
+        """TFDS would announce a download, and there is none."""
+
+    _log_download_done = _log_download_bytes
+
     def _info(self) -> Any:
         features = tfds.features.FeaturesDict({"jpeg": tfds.features.Tensor(shape=(), dtype=np.str_)})
         description = f"Video frames as {self._size[0]}x{self._size[1]} JPEG files."
@@ -71,8 +76,7 @@ class Records:
                     shutil.rmtree(outdated)
                 self._check_disk(home)
                 console.print(f"Building records of {self.count:,} frames in {self.folder}")
-                with contextlib.redirect_stdout(None) if not console.is_terminal else contextlib.nullcontext():
-                    builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+                builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
         self._source = builder.as_data_source(split="frames") if self.count else []
 
     def numbers(self, clip: Scene, times: Int[np.ndarray, " T"]) -> Int[np.ndarray, " T"]:

@@ -1,6 +1,5 @@
 """Tensors from `.safetensors` and `torch.save` files, without PyTorch and without running code from them."""
 
-import math
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -17,32 +16,38 @@ _STORAGE_TYPES = {"Double": "<f8", "Float": "<f4", "Half": "<f2", "Long": "<i8",
 def read_tensors(path: Path) -> dict[str, np.ndarray]:
     """A model's tensors by name. Of a training checkpoint, only the `state_dict` is taken."""
     try:
-        saved: Any = _read_torch(path) if zipfile.is_zipfile(path) else load_file(path)
-        return {key: value for key, value in saved.get("state_dict", saved).items() if isinstance(value, np.ndarray)}
+        return _read_torch(path) if zipfile.is_zipfile(path) else load_file(path)
     except Exception as error:  # a damaged file can raise nearly anything
         raise InputError(
             f"{path} can't be read as safetensors, or as a file of PyTorch 1.6 or later: {error}"
         ) from None
 
 
-def _read_torch(path: Path) -> Any:
+class _Tensor:
+    """A view of a storage, not yet read. Unlike an array it can be a dict's key, as in a pickled optimiser."""
+
+    def __init__(self, storage: tuple, offset: int, shape: tuple, strides: tuple, *flags: Any) -> None:
+        _, self.dtype, self.storage_name, *_ = storage
+        self.offset, self.shape, self.strides = offset, shape, strides
+
+    def read(self, data: bytes) -> np.ndarray:
+        if not isinstance(self.dtype, str):
+            raise TypeError("its tensors must be float16, float32 or float64")
+        size = np.dtype(self.dtype).itemsize
+        # This constructor, unlike as_strided, checks that the view stays inside the storage.
+        return np.ndarray(self.shape, self.dtype, data, self.offset * size, [step * size for step in self.strides])
+
+
+def _read_torch(path: Path) -> dict[str, np.ndarray]:
+    builders: dict[str, Any] = {f"torch.{name}Storage": dtype for name, dtype in _STORAGE_TYPES.items()}
+    builders["torch._utils._rebuild_tensor_v2"] = _Tensor
+    builders["torch._utils._rebuild_parameter"] = lambda tensor, *flags: tensor
     with zipfile.ZipFile(path) as archive:
         folder = archive.namelist()[0].split("/")[0]
-
-        def storage(key: tuple) -> np.ndarray:
-            _, dtype, name, *_ = key
-            return np.frombuffer(archive.read(f"{folder}/data/{name}"), dtype if isinstance(dtype, str) else "u1")
-
-        builders: dict[str, Any] = {f"torch.{name}Storage": dtype for name, dtype in _STORAGE_TYPES.items()}
-        builders["torch._utils._rebuild_tensor_v2"] = _tensor
-        builders["torch._utils._rebuild_parameter"] = lambda tensor, *flags: tensor
         with archive.open(f"{folder}/data.pkl") as file:
-            return pickles.load_data(file, builders, storage)
-
-
-def _tensor(storage: np.ndarray, offset: int, shape: tuple, strides: tuple, *flags: Any) -> np.ndarray:
-    if not math.prod(shape):
-        return np.zeros(shape, storage.dtype)
-    size = storage.itemsize
-    # This constructor, unlike as_strided, checks that the view stays inside the storage.
-    return np.ndarray(shape, storage.dtype, storage.data, offset * size, [stride * size for stride in strides])
+            saved = pickles.load_data(file, builders, persistent_load=tuple)
+        return {
+            key: tensor.read(archive.read(f"{folder}/data/{tensor.storage_name}"))
+            for key, tensor in saved.get("state_dict", saved).items()
+            if isinstance(tensor, _Tensor)
+        }

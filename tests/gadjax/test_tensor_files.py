@@ -35,7 +35,9 @@ def save(tmp_path, monkeypatch):
 
     def save(offset, shape, strides, **others):
         tensor = Call(rebuild, ..., offset, shape, strides, False, collections.OrderedDict())
-        Pickler(data := io.BytesIO(), 2).dump({"state_dict": collections.OrderedDict(w=tensor), **others})
+        Pickler(data := io.BytesIO(), 2).dump(
+            {"state_dict": collections.OrderedDict(w=tensor), "optimizer": {tensor: 1}, **others}
+        )
         with zipfile.ZipFile(tmp_path / "model.pth", "w") as archive:
             archive.writestr("archive/data.pkl", data.getvalue())
             archive.writestr("archive/data/7", np.arange(12, dtype="<f4").tobytes())
