@@ -101,7 +101,7 @@ def _stage(rng: np.random.Generator, frames: int) -> list[_Person]:
         if len(people) + size + bystanders > _MOST_PEOPLE:
             break
         activity = int(rng.integers(len(ACTIVITIES)))
-        spots = _find_room(rng, _formation(rng, size + bystanders, _MANNERS[activity].in_line), people)
+        spots = _find_room(rng, _formation(rng, int(size + bystanders), _MANNERS[activity].in_line), people)
         heading = (spots[0] - spots[-1]) / np.linalg.norm(spots[0] - spots[-1])
         for place, spot in enumerate(rng.permutation(spots)):
             add(spot, heading, *((group, activity) if place < size else ()))
