@@ -42,8 +42,8 @@ class FrameFolder:
     """Each frame number's file name."""
 
     @classmethod
-    def numbered(cls, path: Path) -> "FrameFolder":
-        """A folder whose file names end in numbers. The first is frame 1, if they count from 0 or from 1."""
+    def numbered(cls, path: Path, first_frame: int = 1) -> "FrameFolder":
+        """A folder whose file names end in numbers. If they count from 0, that file is `first_frame`."""
         names: dict[int, str] = {}
         for file in sorted(path.iterdir()):
             digits = re.search(r"(\d+)\D*$", file.stem)
@@ -53,7 +53,7 @@ class FrameFolder:
                 raise InputError(f"{path}: {other} and {file.name} have the same frame number. Remove one.")
         if not names:
             raise InputError(f"{path} holds no numbered images, such as 000001.jpg.")
-        shift = 1 if 0 in names else 0
+        shift = first_frame if 0 in names else 0
         return cls(path, {number + shift: name for number, name in names.items()})
 
     def check(self, frames: Sequence[int]) -> None:
@@ -111,7 +111,6 @@ class Video:
         wanted, number = set(frames), 0
         try:
             with av.open(self.path.absolute()) as container:
-                container.streams.video[0].thread_type = "AUTO"
                 for number, frame in enumerate(container.decode(video=0), 1):
                     if number in wanted:
                         wanted.remove(number)

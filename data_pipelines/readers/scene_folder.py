@@ -36,7 +36,7 @@ def read_scene(
 def _with_pixels(scene: Scene, pixels: Path | None, fps: float | None, image_size: Size | None) -> Scene:
     footage: Footage | None = None
     if pixels is not None and pixels.is_dir():
-        footage = FrameFolder.numbered(pixels)
+        footage = FrameFolder.numbered(pixels, first_frame=0 if 0 in scene.frames else 1)
         footage.check(scene.frames.tolist())
         image_size = image_size or next(footage.read([min(footage.names)])).size
     elif pixels is not None:

@@ -8,7 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, then further strong ones.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#f0e442", "#7b3fe4", "#e4003a", "#7fd400")
+_PALETTE = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#d55e00",
+    "#cc79a7",
+    "#56b4e9",
+    "#f0e442",
+    "#7b3fe4",
+    "#e4003a",
+    "#7fd400",
+)
 WIDTH, HEIGHT = 400, 240
 
 
@@ -20,6 +31,13 @@ class Chart:
     y_ticks: list[tuple[float, str]]
     lines: list[tuple[str, str, str]]
     """Each line's name, colour and SVG points."""
+
+
+def colour_of(number: int) -> str:
+    """Past the palette, hues go round by the golden angle, so that no two groups share a colour."""
+    if number < len(_PALETTE):
+        return _PALETTE[number]
+    return f"hsl({number * 137.508 % 360:.0f} 90% {(30, 78)[number % 2]}%)"
 
 
 def _ticks(highest: float) -> np.ndarray:
@@ -44,7 +62,7 @@ def line_chart(
             dict.fromkeys(zip((x * x_scale).round().tolist(), (HEIGHT - y * y_scale).round().tolist(), strict=True))
         )
         # The last point comes twice, so that a line of one point still shows as a dot.
-        lines.append((name, PALETTE[place % len(PALETTE)], " ".join(f"{x:g},{y:g}" for x, y in points + points[-1:])))
+        lines.append((name, colour_of(place), " ".join(f"{x:g},{y:g}" for x, y in points + points[-1:])))
     return Chart(
         title,
         x_title,

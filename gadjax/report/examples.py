@@ -10,7 +10,7 @@ import numpy as np
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene, truth_of
 from gadjax.metrics.cafe import group_iou
-from gadjax.report.charts import PALETTE
+from gadjax.report.charts import colour_of
 
 _EXAMPLES = 8
 _WIDTH = 720
@@ -52,7 +52,7 @@ def _example(clip: Scene, prediction: Grouping) -> Example:
     people = [clip.ids[person] for person in clip.row_person[rows]]
 
     def side(title: str, grouping: Grouping, numbers: Sequence[int], scored: bool) -> Side:
-        coloured = [(PALETTE[n % len(PALETTE)], group) for n, group in zip(numbers, grouping.groups, strict=True)]
+        coloured = [(colour_of(n), group) for n, group in zip(numbers, grouping.groups, strict=True)]
         colours = {member: colour for colour, group in coloured for member in group.members}
         return Side(
             title,

@@ -116,6 +116,14 @@ def test_a_video_gives_the_rate_the_size_and_frames_from_1(tmp_path):
         list(scene.footage.read([7]))
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_frames_named_from_0_go_with_tracks_counted_either_way(tmp_path, first):
+    folder = write_scene_folder(tmp_path / "scene", frames=1)
+    (folder / "img1" / "1.jpg").rename(folder / "img1" / "0.jpg")
+    (folder / "gt" / "gt.txt").write_text(f"{first},1,0,0,5,5\n{first},2,9,0,5,5\n")
+    assert read_scene_folder(folder).footage.files([first]) == [folder / "img1" / "0.jpg"]
+
+
 def test_the_faults_of_all_scenes_are_listed(tmp_path):
     (write_scene_folder(tmp_path / "a") / "img1" / "3.jpg").unlink()
     (write_scene_folder(tmp_path / "b") / "groups.csv").unlink()
