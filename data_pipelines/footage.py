@@ -1,5 +1,6 @@
 """A scene's pixels: a folder of frames or a video file."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -58,8 +59,11 @@ class FrameFolder:
 
     def check(self, frames: Sequence[int]) -> None:
         """Raise for frames whose files are missing or empty. Other damage shows only in decoding."""
-        files = self.path.iterdir() if self.path.is_dir() else ()
-        held = {file.name for file in files if file.is_file() and file.stat().st_size}
+        held = set()
+        if self.path.is_dir():
+            # Unlike a Path, an entry knows its kind from the listing, which spares a system call for every frame.
+            with os.scandir(self.path) as entries:
+                held = {entry.name for entry in entries if entry.is_file() and entry.stat().st_size}
         missing = [self.names.get(frame, f"frame {frame}") for frame in frames if self.names.get(frame) not in held]
         if missing:
             raise InputError(f"{self.path}: missing {', '.join(missing)}")

@@ -63,11 +63,7 @@ _PLAIN_DATA: dict[str, Callable[..., Any]] = {
 }
 
 
-def load_data(
-    file: IO[bytes],
-    builders: Mapping[str, Any] | None = None,
-    persistent_load: Callable[[Any], Any] | None = None,
-) -> Any:
+def load_data(file: IO[bytes], builders: Mapping[str, Any] | None = None) -> Any:
     """Containers, numbers and arrays, with `builders` for further names. Every other object becomes `Inert`."""
     known = {**_PLAIN_DATA, **(builders or {})}
 
@@ -76,6 +72,7 @@ def load_data(
             return known.get(f"{module.replace('numpy._core', 'numpy.core')}.{name}", Inert)
 
         def persistent_load(self, key: Any) -> Any:
-            return persistent_load(key) if persistent_load else Inert()
+            """A reference to data outside the pickle stays as its key, for a builder to follow."""
+            return key
 
     return DataUnpickler(file, encoding="latin-1").load()

@@ -26,7 +26,7 @@ class Benchmark:
     official: Scorer | None
     """The released evaluator's variant, which is given groups of one as the model made them."""
     write: Callable[[Path, Sequence[Scene], Sequence[Grouping]], None]
-    grouping_key: str = "f1"
+    grouping_score: Callable[[Sequence[Pair]], float] = lambda pairs: half_scores(pairs)["f1"]
     """A score that ignores activities, to choose the distance rule's threshold by."""
     alone_is_a_group: bool = False
 
@@ -59,7 +59,7 @@ BENCHMARKS = {
         lambda pairs, activities: social_cad_scores(pairs),
         None,
         lambda folder, clips, predictions: write_annotations(folder / "predictions", clips, predictions),
-        grouping_key="membership_accuracy",
+        grouping_score=lambda pairs: social_cad_scores(pairs)["membership_accuracy"] or 0,
         alone_is_a_group=True,
     ),
     "groups": Benchmark(

@@ -75,15 +75,19 @@ def _as_scored(benchmark: Benchmark, grouping: Grouping, activity: str) -> Group
 def _distance_rules(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene], activity: str) -> dict[str, Any]:
     """With the threshold chosen on the training split, and with the default one. Files have only the default."""
 
-    def scores(clips: Sequence[Scene], thresholds: Sequence[float]) -> list[dict[str, Any]]:
-        return [
-            score(benchmark, pairs_of(clips, [_as_scored(benchmark, one, activity) for one in found]), data.activities)
-            | {"threshold": threshold, "activity": activity}
+    def pairs_by_threshold(clips: Sequence[Scene], thresholds: Sequence[float]) -> dict[float, list[Pair]]:
+        return {
+            threshold: pairs_of(clips, [_as_scored(benchmark, one, activity) for one in found])
             for threshold, found in zip(thresholds, distance_rule(clips, thresholds, activity), strict=True)
-        ]
+        }
 
-    if not (training := data.splits.get("train")):
-        return {"distance_rule": scores(clips, [DEFAULT_THRESHOLD])[0]}
-    best = max(scores(training, _THRESHOLDS), key=lambda one: one[benchmark.grouping_key] or 0)
-    tuned, default = scores(clips, [best["threshold"], DEFAULT_THRESHOLD])
-    return {"distance_rule": tuned, "default_distance_rule": default}
+    rules = {"distance_rule": DEFAULT_THRESHOLD}
+    if training := data.splits.get("train"):
+        tried = pairs_by_threshold(training, _THRESHOLDS)
+        best = max(tried, key=lambda threshold: benchmark.grouping_score(tried[threshold]))
+        rules = {"distance_rule": best, "default_distance_rule": DEFAULT_THRESHOLD}
+    pairs = pairs_by_threshold(clips, list(rules.values()))
+    return {
+        name: score(benchmark, pairs[threshold], data.activities) | {"threshold": threshold, "activity": activity}
+        for name, threshold in rules.items()
+    }

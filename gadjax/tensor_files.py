@@ -45,7 +45,7 @@ def _read_torch(path: Path) -> dict[str, np.ndarray]:
     with zipfile.ZipFile(path) as archive:
         folder = archive.namelist()[0].split("/")[0]
         with archive.open(f"{folder}/data.pkl") as file:
-            saved = pickles.load_data(file, builders, persistent_load=tuple)
+            saved = pickles.load_data(file, builders)
         return {
             key: tensor.read(archive.read(f"{folder}/data/{tensor.storage_name}"))
             for key, tensor in saved.get("state_dict", saved).items()
