@@ -59,13 +59,13 @@ def gadjax_work(options: argparse.Namespace, training: bool) -> Work:
     clip = Scene.from_boxes("random", boxes, image_size=options.size, truth=truth)
     sample = evaluation_sample([clip] * options.batch, options.batch, options.frames, 0)
     batch = clip_inputs(sample, frames), clip_labels(sample, ACTIVITIES, 2)
-    optimiser = build_optimiser(config.train, clips=1000)
-    step = make_train_step(task, optimiser, options.batch, 0, jax.devices()[:1])
+    optimiser = build_optimiser(config.train, epoch_size=1000)
+    step = make_train_step(task, optimiser, 0, jax.devices()[:1])
     state = TrainState.start(network, optimiser)
 
     def train() -> None:
         nonlocal state
-        state, _ = jax.block_until_ready(step(state, batch))
+        state, _ = jax.block_until_ready(step(state, [batch]))
 
     return train
 

@@ -13,21 +13,26 @@ def get_config() -> ConfigDict:
     config.seed = 0
 
     config.data = data = ConfigDict()
-    data.format = "cafe"  # cafe, social_cad or scenes
+    data.format = "cafe"  # cafe, social_cad, scenes, panda, jrdb, eth_ucy or mixture
     data.root = "data/cafe"
-    data.split = "view"  # cafe: view or place. social_cad: all or paper
+    data.split = "view"  # cafe: view or place. social_cad: all or paper. mixture: the data set to score
     data.truth_file = ""  # cafe: a gt_tracks.txt to check the labels against
     data.generate = False  # cafe: write a synthetic one if the root is missing or empty
-    data.validation = ()  # scenes: the names of the held-out scenes
+    data.validation = ()  # scenes, panda, eth_ucy: the names of the held-out scenes
     data.test = ()
     data.clip_seconds = 6.0  # the window that longer scenes are cut into
     data.train_on_validation = False
-    data.records = "data/records"  # where the resized frames are stored
+    data.fold = config_dict.placeholder(int)  # validate on this part of the training split, counted from 0
+    data.folds = 4
+    data.box_noise = 0.0  # noise on the scored boxes, as a share of their size
+    data.dropped_share = 0.0  # the share of the scored boxes that is dropped
+    data.records = "data/records"  # where resized frames and crop features are stored
     data.image_size = (1280, 720)
     data.jpeg_quality = 92
 
     config.model = model = ConfigDict()
-    model.backbone = "resnet18"  # resnet18, tiny, or none for positions alone
+    model.kind = "activity"
+    model.backbone = "resnet18"  # resnet18, resnet50, tiny, or none for positions alone
     model.weights = "imagenet"  # the backbone's start: imagenet, random, or a file
     model.frames = 5
     model.tokens = 12
@@ -45,14 +50,16 @@ def get_config() -> ConfigDict:
     config.train = train = ConfigDict()
     train.batch_size = 16
     train.micro_batch_size = 4  # clips in memory at once, over all devices: also what BatchNorm sees
+    train.optimiser = "adam"  # adam, adamw or sgd
     train.epochs = 30
     train.warmup_epochs = 5
     train.learning_rate = 1e-4
     train.lowest_rate_share = 0.1  # the first and the last epoch's rate, as a share of the peak
+    train.rate_drops = ()  # the epochs at which the rate is divided by 5
     train.weight_decay = 1e-4
     train.steps = config_dict.placeholder(int)  # stop here, without changing the schedule
     train.log_every = 10
     train.checkpoint_every = 200
     train.validate_every_epochs = 1
-    train.select_by = "group_map_1.0"  # the validation score that picks the best checkpoint
+    train.select_by = "group_map_1.0"  # the validation score that picks the checkpoint, or last for no validation
     return config

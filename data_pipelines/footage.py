@@ -1,7 +1,9 @@
 """A scene's pixels: a folder of frames or a video file."""
 
+import contextlib
 import os
 import re
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -17,7 +19,10 @@ Size = tuple[int, int]
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv")
-_READ_AHEAD = 32
+MOST_PIXELS = 1 << 29
+"""A third more than a frame of PANDA. Decoded, it takes 2 GB."""
+_READ_AHEAD_FRAMES, _READ_AHEAD_PIXELS = 32, 1 << 26
+_OPENING = threading.Lock()
 
 
 class Footage(Protocol):
@@ -32,8 +37,24 @@ class Footage(Protocol):
 
 
 def _resized(image: Image.Image, size: Size | None) -> Image.Image:
+    """It copies no more than it must, since a frame can be gigabytes."""
+    image = image if image.mode == "RGB" else image.convert("RGB")
     # Pillow's bilinear filter antialiases, as the released program's does.
-    return image.convert("RGB").resize(size or image.size, Image.Resampling.BILINEAR)
+    return image.resize(size, Image.Resampling.BILINEAR) if size else image
+
+
+def _open(file: Path) -> Image.Image:
+    """Under our limit in place of Pillow's, which is too low for PANDA and can only be lifted for the whole process."""
+    with _OPENING:
+        pillows, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            image = Image.open(file)
+        finally:
+            Image.MAX_IMAGE_PIXELS = pillows
+    if image.width * image.height > MOST_PIXELS:
+        image.close()
+        raise InputError(f"{file} is {image.width}×{image.height}, and a frame may have {MOST_PIXELS:,} pixels.")
+    return image
 
 
 @dataclass(frozen=True)
@@ -74,16 +95,20 @@ class FrameFolder:
     def read(self, frames: Sequence[int], size: Size | None = None) -> Iterator[Image.Image]:
         def decode(file: Path) -> Image.Image | None:
             try:
-                with Image.open(file) as image:
+                with _open(file) as image:
+                    image.load()
                     return _resized(image, size)
-            except (OSError, Image.DecompressionBombError):
+            except OSError:
                 damaged.append(file.name)
                 return None
 
         damaged: list[str] = []
+        files, ahead = self.files(frames), 1
+        with contextlib.suppress(OSError, IndexError), _open(files[0]) as first:
+            ahead = min(max(_READ_AHEAD_PIXELS // (first.width * first.height), 1), _READ_AHEAD_FRAMES)
         with ThreadPoolExecutor() as pool:
-            for start in range(0, len(frames), _READ_AHEAD):
-                for image in pool.map(decode, self.files(frames[start : start + _READ_AHEAD])):
+            for start in range(0, len(files), ahead):
+                for image in pool.map(decode, files[start : start + ahead]):
                     if image is not None and not damaged:
                         yield image
         if damaged:

@@ -1,5 +1,6 @@
 """Who is with whom: the form of both labels and predictions."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -34,6 +35,33 @@ class Grouping:
         groups = tuple(groups)
         members = {member for group in groups for member in group.members}
         return cls(groups, tuple(person for person in people if person not in members))
+
+    @classmethod
+    def by_votes(cls, people: Iterable[TrackId], votes: Iterable[tuple[TrackId, int]]) -> "Grouping":
+        """From each row's track and group number. A track takes its commonest number, or the lowest of several."""
+        main: dict[TrackId, int] = {}
+        for (track, label), _ in sorted(Counter(votes).items(), key=lambda vote: (-vote[1], vote[0][1])):
+            main.setdefault(track, label)
+        members: dict[int, list[TrackId]] = {}
+        for track in (people := tuple(people)):
+            members.setdefault(main[track], []).append(track)
+        return cls.among(people, (Group(tuple(tracks)) for tracks in members.values() if len(tracks) > 1))
+
+    @classmethod
+    def joined(cls, people: Sequence[TrackId], lists: Iterable[Iterable[TrackId]]) -> "Grouping":
+        """Lists that share a person are one group. Ids that are not among `people` are ignored."""
+        known = set(people)
+        group_of: dict[TrackId, frozenset[TrackId]] = {}
+        for listed in lists:
+            members = frozenset[TrackId]().union(*(group_of.get(track, {track}) for track in listed if track in known))
+            group_of |= dict.fromkeys(members, members)
+        groups = dict.fromkeys(group_of[track] for track in people if len(group_of.get(track, ())) > 1)
+        return cls.among(people, (Group(tuple(sorted(members, key=id_order))) for members in groups))
+
+    def labels(self, people: Sequence[TrackId]) -> list[int]:
+        """A number for each person, which only the members of one group share."""
+        group_of = {member: number for number, group in enumerate(self.groups) for member in group.members}
+        return [group_of.get(person, alone) for alone, person in enumerate(people, len(self.groups))]
 
     @property
     def people(self) -> tuple[TrackId, ...]:

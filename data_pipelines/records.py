@@ -4,7 +4,6 @@ Labels are not stored: they always come fresh from the reader.
 """
 
 import contextlib
-import hashlib
 import io
 import itertools
 import os
@@ -14,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from jaxtyping import Int
 from PIL import Image
 
 from data_pipelines.errors import Faults, InputError
 from data_pipelines.footage import Footage, Size
 from data_pipelines.scene import Scene
+from data_pipelines.storage import check_disk, claim_version, digest, version_of
 from data_pipelines.tensorflow_setup import tfds
 from data_pipelines.terminal import console, track
 
@@ -65,16 +64,17 @@ class Records:
         self._blank = self._encode(Image.new("RGB", size))
 
         source = Path(os.path.commonpath([footage.path.resolve() for footage in self._frames] or [folder]))
-        home = folder / f"{source.name}-{size[0]}x{size[1]}-{_digest([source, quality])}"
-        self.folder = home / _digest(self._file_versions(source))
-        home.mkdir(parents=True, exist_ok=True)
-        with FileLock(home / "lock"):
+        name = f"{source.name}-{size[0]}x{size[1]}-{digest([source, quality])}"
+        versions = [
+            (footage.path.resolve().relative_to(source), version_of(footage, frames.tolist()))
+            for footage, frames in self._frames.items()
+        ]
+        with claim_version(folder / name, digest(versions)) as self.folder:
             builder = Frames(self.folder, size, self.count, self._jpegs)
             # TFDS writes under another name and renames when it is done, so a half-built set never counts as prepared.
             if self.count and not builder.is_prepared():
-                for outdated in home.glob("*/"):
-                    shutil.rmtree(outdated)
-                self._check_disk(home)
+                shutil.rmtree(self.folder, ignore_errors=True)
+                check_disk(self.folder.parent, self._estimated_bytes())
                 console.print(f"Building records of {self.count:,} frames in {self.folder}")
                 builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
         self._source = builder.as_data_source(split="frames") if self.count else []
@@ -99,27 +99,16 @@ class Records:
                 yield from map(self._encode, footage.read(frames.tolist(), self.size))
         faults.raise_any("the frames")
 
-    def _file_versions(self, source: Path) -> list[object]:
-        versions: list[object] = []
-        for footage, frames in self._frames.items():
-            files = [
-                (file.name, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in footage.files(frames.tolist())
-            ]
-            versions.append(_digest([footage.path.resolve().relative_to(source), frames.tolist(), files]))
-        return versions
+    def __str__(self) -> str:
+        return f"Records of {self.count:,} frames are ready in {self.folder}"
 
-    def _check_disk(self, folder: Path) -> None:
+    def _estimated_bytes(self) -> float:
         sizes = []
         filled = [(footage, frames) for footage, frames in self._frames.items() if len(frames)]
         for footage, frames in filled[:: -(-len(filled) // 16)]:
             with contextlib.suppress(InputError):  # the build lists every damaged frame
                 sizes += [len(self._encode(image)) for image in footage.read(frames[:1].tolist(), self.size)]
-        needed, free = _DISK_MARGIN * self.count * np.mean(sizes or [0]), shutil.disk_usage(folder).free
-        if needed > free:
-            raise InputError(
-                f"The records need about {needed / 1e9:.2g} GB, but {folder} has {free / 1e9:.2g} GB free. "
-                "Free some space, or choose another disk with --config.data.records=DIR."
-            )
+        return _DISK_MARGIN * self.count * float(np.mean(sizes or [0]))
 
 
 def _frames_by_footage(clips: Sequence[Scene]) -> Mapping[Footage, Int[np.ndarray, " F"]]:
@@ -129,7 +118,3 @@ def _frames_by_footage(clips: Sequence[Scene]) -> Mapping[Footage, Int[np.ndarra
         assert clip.footage is not None
         frames.setdefault(clip.footage, []).append(clip.frames)
     return {footage: np.unique(np.concatenate(frames[footage])) for footage in sorted(frames, key=lambda f: f.path)}
-
-
-def _digest(values: Sequence[object]) -> str:
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:12]

@@ -45,10 +45,14 @@ def _order(seed: int, epoch: int, count: int) -> Int[np.ndarray, " clips"]:
     return np.random.default_rng([seed, 0, epoch]).permutation(count)
 
 
-def training_sample(clips: Sequence[Scene], batch_size: int, frames: int, seed: int, step: int) -> Sample:
+def clip_at(clips: Sequence[Scene], seed: int, position: int) -> Scene:
     """Epochs follow each other without a gap, so every batch is full and each clip comes once an epoch."""
-    places = (divmod(position, len(clips)) for position in range(step * batch_size, (step + 1) * batch_size))
-    chosen = [clips[_order(seed, epoch, len(clips))[place]] for epoch, place in places]
+    epoch, place = divmod(position, len(clips))
+    return clips[_order(seed, epoch, len(clips))[place]]
+
+
+def training_sample(clips: Sequence[Scene], batch_size: int, frames: int, seed: int, step: int) -> Sample:
+    chosen = [clip_at(clips, seed, position) for position in range(step * batch_size, (step + 1) * batch_size)]
     return _sample(chosen, frames, np.random.default_rng([seed, 1, step]))
 
 

@@ -3,15 +3,20 @@
 import dataclasses
 import itertools
 from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from data_pipelines.errors import InputError
 from data_pipelines.footage import Footage
-from data_pipelines.grouping import Group, Grouping, TrackId
+from data_pipelines.grouping import Group, Grouping, TrackId, id_order
+
+BODY_METRES = 1.7
+"""How tall a person on the ground counts as."""
+UNKNOWN_FACING = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +32,7 @@ class Scene:
     row_person: Int[np.ndarray, " R"]
     """Each row's place in `ids`."""
     row_box: Float[np.ndarray, "R 4"]
-    """Corners x1, y1, x2, y2, in pixels of `image_size`."""
+    """Corners x1, y1, x2, y2, in pixels of `image_size`. On the ground, both corners are the position in metres."""
     image_size: tuple[int, int] | None = None
     """Width and height."""
     fps: float | None = None
@@ -37,13 +42,104 @@ class Scene:
     key_frame: int | None = None
     recording: "Scene | None" = None
     """For a clip of a single frame, the tracks of the whole sequence."""
+    on_ground: bool = False
+    panorama: bool = False
+    """The image's right edge joins its left."""
+    row_facing: Int[np.ndarray, " R"] | None = None
+    """GroupTransformer's code, from 0 for right to 5 for right front."""
 
     @classmethod
     def from_boxes(cls, name: str, boxes: Float[np.ndarray, "T N 4"], **fields: Any) -> "Scene":
         """From boxes that are NaN where a person is absent. Unless given, ids and frames count from 0."""
         time, person = np.nonzero(np.isfinite(boxes).all(-1))
         fields = {"ids": tuple(range(boxes.shape[1])), "frames": np.arange(len(boxes))} | fields
-        return cls(name, row_time=time, row_person=person, row_box=boxes[time, person].astype(np.float32), **fields)
+        return cls(name, row_time=time, row_person=person, row_box=boxes[time, person].astype(float), **fields)
+
+    @classmethod
+    def from_rows(
+        cls,
+        name: str,
+        frame: Int[np.ndarray, " R"],
+        track: Sequence[TrackId] | Int[np.ndarray, " R"],
+        box: Float[np.ndarray, "R 4"],
+        row_facing: Int[np.ndarray, " R"] | None = None,
+        **fields: Any,
+    ) -> "Scene":
+        """From rows in any order. Of a person's rows in one frame, the first is kept."""
+        tracks = track.tolist() if isinstance(track, np.ndarray) else track
+        ids = tuple(sorted(set(tracks), key=id_order))
+        place = {one: person for person, one in enumerate(ids)}
+        person = np.fromiter(map(place.__getitem__, tracks), int, len(tracks))
+        frames, time = np.unique(np.asarray(frame, int), return_inverse=True)
+        _, rows = np.unique(time * len(ids) + person, return_index=True)
+        boxes, facing = np.asarray(box, float).reshape(-1, 4)[rows], None if row_facing is None else row_facing[rows]
+        return cls(name, ids, frames, time[rows], person[rows], boxes, row_facing=facing, **fields)
+
+    @property
+    def feet(self) -> Float[np.ndarray, "R 2"]:
+        return np.stack([(self.row_box[:, 0] + self.row_box[:, 2]) / 2, self.row_box[:, 3]], axis=1)
+
+    @property
+    def heights(self) -> Float[np.ndarray, " R"]:
+        if self.on_ground:
+            return np.full(len(self.row_box), BODY_METRES)
+        return np.maximum(self.row_box[:, 3] - self.row_box[:, 1], 1e-6)
+
+    @property
+    def period(self) -> float:
+        """The x at which a panorama begins again, and 0 for any other scene."""
+        return self.image_size[0] if self.panorama and self.image_size else 0
+
+    def frame_rate(self) -> float:
+        if self.fps is None:
+            raise InputError(f"{self.name}: the frame rate is unknown. Give --fps, or frameRate in seqinfo.ini.")
+        return self.fps
+
+    def size_of_image(self) -> tuple[int, int]:
+        """For the models that read boxes as parts of an image."""
+        if self.on_ground:
+            raise InputError(
+                f"{self.name} has ground positions, and this model needs boxes. The bundled one takes both."
+            )
+        if self.image_size is None:
+            raise InputError(
+                f"{self.name}: the image size is unknown. Give a video, --image-size, or imWidth and imHeight in "
+                "seqinfo.ini."
+            )
+        return self.image_size
+
+    def together(self, groups: Iterable[Group]) -> list[tuple[int, int] | None]:
+        """For each group, the first and the last frame that hold two of its members."""
+        seen = self._frames_by_person()
+        spans = []
+        for group in groups:
+            frames = np.sort(np.concatenate([seen[member] for member in group.members]))
+            shared = frames[1:][np.diff(frames) == 0]
+            # Tracks that are sampled in turns share time, but no frame.
+            shared = shared if len(shared) else frames
+            spans.append((int(shared[0]), int(shared[-1])) if len(shared) else None)
+        return spans
+
+    def timed(self, grouping: Grouping) -> Grouping:
+        spans = zip(grouping.groups, self.together(grouping.groups), strict=True)
+        return Grouping(tuple(dataclasses.replace(group, frames=span) for group, span in spans), grouping.outliers)
+
+    def rows_by_person(self) -> dict[TrackId, Int[np.ndarray, " F"]]:
+        ends = np.cumsum(np.bincount(self.row_person, minlength=len(self.ids)))
+        return dict(zip(self.ids, np.split(np.argsort(self.row_person, kind="stable"), ends), strict=False))
+
+    def _frames_by_person(self) -> dict[TrackId, Int[np.ndarray, " F"]]:
+        return {track: self.frames[self.row_time[rows]] for track, rows in self.rows_by_person().items()}
+
+    def only(self, rows: Bool[np.ndarray, " R"] | slice) -> "Scene":
+        """With the same people and frames, some of which may be left without a row."""
+        return dataclasses.replace(
+            self,
+            row_time=self.row_time[rows],
+            row_person=self.row_person[rows],
+            row_box=self.row_box[rows],
+            row_facing=None if self.row_facing is None else self.row_facing[rows],
+        )
 
     def boxes(self) -> Float[np.ndarray, "T N 4"]:
         """NaN where a person is absent."""
@@ -55,24 +151,22 @@ class Scene:
         """Consecutive windows of at most this length, leaving out those with no tracked frame."""
         if not len(self.frames):
             return [self]
-        if self.fps is None:
-            raise InputError(f"{self.name}: the frame rate is unknown. Give frameRate in seqinfo.ini.")
-        window = (self.frames - self.frames[0]) // (seconds * self.fps)
+        window = (self.frames - self.frames[0]) // (seconds * self.frame_rate())
         edges = [0, *(np.flatnonzero(np.diff(window)) + 1), len(self.frames)]
-        clips = [self._cut(start, stop) for start, stop in itertools.pairwise(edges)]
+        clips = [self.cut(start, stop) for start, stop in itertools.pairwise(edges)]
         return clips if len(clips) > 1 else [dataclasses.replace(clips[0], name=self.name)]
 
-    def _cut(self, start: int, stop: int) -> "Scene":
-        rows = slice(*np.searchsorted(self.row_time, [start, stop]))
-        people, row_person = np.unique(self.row_person[rows], return_inverse=True)
+    def cut(self, start: int, stop: int) -> "Scene":
+        """The frames at these places, with the people who are in them."""
+        part = self.only(slice(*np.searchsorted(self.row_time, [start, stop])))
+        people, row_person = np.unique(part.row_person, return_inverse=True)
         clip = dataclasses.replace(
-            self,
+            part,
             name=f"{self.name}/{self.frames[start]}",
             ids=tuple(self.ids[person] for person in people),
             frames=self.frames[start:stop],
-            row_time=self.row_time[rows] - start,
+            row_time=part.row_time - start,
             row_person=row_person,
-            row_box=self.row_box[rows],
         )
         return clip if self.truth is None else dataclasses.replace(clip, truth=clip.main_groups(self.truth))
 
@@ -81,9 +175,7 @@ class Scene:
 
         Stretches count as one group when they have the same activity, and the same name or else the same members.
         """
-        order = np.argsort(self.row_person, kind="stable")
-        ends = np.cumsum(np.bincount(self.row_person, minlength=len(self.ids)))
-        seen = dict(zip(self.ids, np.split(self.frames[self.row_time[order]], ends), strict=False))
+        seen = self._frames_by_person()
         spent: dict[TrackId, Counter[tuple | None]] = {track: Counter() for track in self.ids}
         for group in grouping.groups:
             first, last = group.frames or (-np.inf, np.inf)
@@ -110,10 +202,37 @@ class DataSet:
     synthetic: bool = False
     notes: tuple[str, ...] = ()
     """What a reader of the results should know about the data."""
+    borrowed: tuple[Scene, ...] = ()
+    """Training clips of other data sets. A model learns from them too, and nothing scores them."""
+
+    def with_each(self, clips_of: Callable[[Scene], Iterable[Scene]]) -> "DataSet":
+        splits = {name: [new for clip in clips for new in clips_of(clip)] for name, clips in self.splits.items()}
+        borrowed = tuple(new for clip in self.borrowed for new in clips_of(clip))
+        return dataclasses.replace(self, splits=splits, borrowed=borrowed)
+
+    def as_whole_recordings(self) -> "DataSet":
+        """With one group at most for each person, as the half metric has it. Other benchmarks' clips already do."""
+        if self.benchmark != "groups":
+            return self
+        return self.with_each(lambda scene: [dataclasses.replace(scene, truth=scene.main_groups(truth_of(scene)))])
+
+    @property
+    def training_clips(self) -> list[Scene]:
+        return [*self.splits["train"], *self.borrowed]
 
     @property
     def clips(self) -> list[Scene]:
-        return [clip for split in self.splits.values() for clip in split]
+        return [clip for split in self.splits.values() for clip in split] + list(self.borrowed)
+
+
+def recordings(clips: Iterable[Scene]) -> list[Scene]:
+    """The longest tracks that are known for these clips, each once."""
+    return list(dict.fromkeys(clip.recording or clip for clip in clips))
+
+
+def groups_in(clips: Iterable[Scene], found: Mapping[Scene, Grouping]) -> list[Grouping]:
+    """Each clip's part of the groups that were found in its recording."""
+    return [found[clip.recording].within(clip.ids) if clip.recording else found[clip] for clip in clips]
 
 
 def truth_of(scene: Scene) -> Grouping:

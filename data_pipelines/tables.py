@@ -1,13 +1,16 @@
 """Text tables as people save them: any common separator, with or without a header, a title or blank rows."""
 
+import contextlib
 import csv
 import io
+import json
 import re
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -82,12 +85,11 @@ class Table:
 
     def ids(self, column: str, required: bool = True) -> list[TrackId]:
         """Whole numbers in any notation, and other text as typed."""
-        texts = self.texts(column, required)
-        ids = {text: _as_id(text) for text in set(texts)}
-        return [ids[text] for text in texts]
+        places, texts = pd.factorize(self._column(column, required).astype("string").fillna(""))
+        return np.array([as_id(_from_cell(text.strip())) for text in texts], object)[places].tolist()
 
 
-def _as_id(text: str) -> TrackId:
+def as_id(text: str) -> TrackId:
     if _NUMBER.fullmatch(text) and not re.match(r"0\d", text):
         number = Decimal(text.replace(",", "."))
         if number == int(number):
@@ -111,6 +113,26 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: this is not JSON: {error.msg}") from None
+
+
+@contextlib.contextmanager
+def expected_fields(path: Path) -> Iterator[None]:
+    """Turns what goes wrong in walking a JSON file into a message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"{path}: the field {error} is missing") from None
+    except (TypeError, ValueError, IndexError, AttributeError, OverflowError) as error:
+        raise InputError(f"{path}: a field has the wrong form: {error}") from None
 
 
 def _separator(lines: Sequence[str]) -> str:

@@ -5,6 +5,7 @@ import importlib
 import sys
 
 VERBS = {
+    "predict": "find the groups in a file of tracks",
     "train": "train a model, then score it and write its report",
     "prepare": "check a data set, print its statistics and build its records",
     "evaluate": "score a model, or a file of predictions",

@@ -11,16 +11,19 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from data_pipelines.errors import InputError, check_choice, suggestion
+from gadjax.kinds import needs_of
 
 # The wheel carries the configs inside the package. A checkout has them beside it.
 _PACKAGE = Path(__file__).parent
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 _POSITIVE = (
+    *("model.members", "model.groups_in_sample", "model.x_scale", "clustering.max_size", "clustering.step"),
     *("data.clip_seconds", "data.jpeg_quality", "model.frames", "model.layers", "model.heads", "model.width"),
     *("model.feed_forward", "model.min_group_size", "train.batch_size", "train.micro_batch_size", "train.epochs"),
     *("train.steps", "train.log_every", "train.checkpoint_every", "train.validate_every_epochs"),
 )
+_SHARES = ("model.dropout", "data.dropped_share", "clustering.threshold", "clustering.step")
 
 
 def load_config(name: str | Path, overrides: Mapping[str, str] | None = None) -> ConfigDict:
@@ -44,6 +47,10 @@ def override(config: ConfigDict, overrides: Mapping[str, str]) -> ConfigDict:
     """Set dotted keys from command-line text, and check the result."""
     keys = dict(flatten(config.to_dict()))
     for key, text in overrides.items():
+        if key == "model.kind" and text != keys[key]:
+            raise InputError(
+                "Each kind of model has its own settings, so choose it with --config: custom, crowd or panda."
+            )
         if key not in keys:
             same_name = [known for known in keys if known.endswith("." + key.rpartition(".")[2])]
             hint = f"Did you mean {' or '.join(same_name)}?" if same_name else suggestion(key, keys)
@@ -80,16 +87,14 @@ def _parse(key: str, text: str, kind: type, current: Any) -> Any:
 
 
 def _check(config: ConfigDict) -> None:
-    model, size = config.model, config.data.image_size
     for key, value in flatten(config.to_dict()):
         if isinstance(value, int | float) and (value < 0 or math.isnan(value) or (value == 0 and key in _POSITIVE)):
             raise InputError(f"{key} must be {'above 0' if key in _POSITIVE else 'at least 0'}, not {value}.")
-    check_choice("model.precision", model.precision, ("auto", "float32", "bfloat16"))
-    for holds, message in (
-        (model.tokens >= 2, "model.tokens must be at least 2."),
-        (model.dropout < 1, "model.dropout must be below 1."),
-        (model.width % math.lcm(4, model.heads) == 0, "model.width must be a multiple of 4 and of model.heads."),
-        (len(size) == 2 and min(size) >= 32, "data.image_size must be WIDTH,HEIGHT, each at least 32."),
-    ):
-        if not holds:
-            raise InputError(message)
+        if key in _SHARES and value >= 1:
+            raise InputError(f"{key} must be below 1, not {value}.")
+    check_choice("train.optimiser", config.train.optimiser, ("adam", "adamw", "sgd"))
+    if not all(str(epoch).isdecimal() for epoch in config.train.rate_drops):
+        raise InputError("train.rate_drops must be epochs, such as 50,100.")
+    if config.data.fold is not None and not config.data.fold < config.data.folds > 1:
+        raise InputError("data.folds must be at least 2, and data.fold below it.")
+    needs_of(config).check_config(config)

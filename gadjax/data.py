@@ -3,22 +3,23 @@
 import dataclasses
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ml_collections import ConfigDict
 
-from data_pipelines.errors import check_choice
+from data_pipelines.errors import InputError, check_choice
 from data_pipelines.readers.cafe import read_cafe
 from data_pipelines.readers.cafe_text import check_against_truth
+from data_pipelines.readers.eth_ucy import read_eth_ucy
+from data_pipelines.readers.jrdb import read_jrdb
+from data_pipelines.readers.panda import read_panda
 from data_pipelines.readers.scene_folder import read_scene_folders
 from data_pipelines.readers.social_cad import read_social_cad
 from data_pipelines.scene import DataSet
+from data_pipelines.splits import hold_out_fold, train_on_validation
 from data_pipelines.synthetic import generate_cafe
 from data_pipelines.terminal import console
-from gadjax.activity.limits import check_people
-
-if TYPE_CHECKING:
-    from data_pipelines.records import Records
+from gadjax.kinds import needs_of
 
 
 def _read_cafe(root: Path, data: ConfigDict, pixels: bool) -> DataSet:
@@ -35,30 +36,54 @@ def _read_cafe(root: Path, data: ConfigDict, pixels: bool) -> DataSet:
 READERS: dict[str, Callable[[Path, ConfigDict, bool], DataSet]] = {
     "cafe": _read_cafe,
     "social_cad": lambda root, data, pixels: read_social_cad(root, data.split, pixels),
-    "scenes": lambda root, data, pixels: read_scene_folders(
-        root, data.validation, data.test, data.clip_seconds, pixels
-    ),
+    "scenes": lambda root, data, pixels: read_scene_folders(root, data.validation, data.test, pixels),
+    "panda": lambda root, data, pixels: read_panda(root, data.validation, data.test, pixels),
+    "jrdb": lambda root, data, pixels: read_jrdb(root, pixels),
+    "eth_ucy": lambda root, data, pixels: read_eth_ucy(root, data.validation, data.test),
 }
+_MIXTURE = "mixture"
 
 
 def read_data(config: ConfigDict) -> DataSet:
-    check_choice("data.format", config.data.format, READERS)
-    data = READERS[config.data.format](Path(config.data.root).expanduser(), config.data, _needs_pixels(config))
-    check_people(data.clips)
-    if config.data.train_on_validation:
-        splits = {**data.splits, "train": data.splits["train"] + data.splits["validation"], "validation": []}
-        return dataclasses.replace(data, splits=splits)
-    return data
+    settings, needs = config.data, needs_of(config)
+    check_choice("data.format", settings.format, [*READERS, _MIXTURE])
+    root = Path(settings.root).expanduser()
+    if settings.format == _MIXTURE:
+        data = _read_mixture(root, settings)
+    else:
+        data = READERS[settings.format](root, settings, needs.needs_pixels(config))
+        data = _folded(train_on_validation(data) if settings.train_on_validation else data, settings)
+    if needs.needs_pixels(config) and any(clip.footage is None for clip in data.clips):
+        raise InputError(f"{data.name} has no pixels. Pass --config.model.backbone=none.")
+    return needs.as_clips(config, data)
 
 
-def open_records(config: ConfigDict, data: DataSet) -> "Records | None":
-    """Built if need be. A model of positions alone has none, and never imports TensorFlow."""
-    if not _needs_pixels(config):
-        return None
-    from data_pipelines.records import Records
-
-    return Records(data.clips, Path(config.data.records).expanduser(), config.data.image_size, config.data.jpeg_quality)
+def _folded(data: DataSet, settings: ConfigDict) -> DataSet:
+    return data if settings.fold is None else hold_out_fold(data, settings.fold, settings.folds)
 
 
-def _needs_pixels(config: ConfigDict) -> bool:
-    return config.model.backbone != "none"
+def _read_mixture(root: Path, settings: ConfigDict) -> DataSet:
+    """The training splits of three data sets, in folders of their names. `data.split` names the one that is scored."""
+    readers: dict[str, Callable[[Path], DataSet]] = {
+        "jrdb": read_jrdb,
+        # Its validation sequences are part of its published training split.
+        "social_cad": lambda folder: train_on_validation(read_social_cad(folder)),
+        "eth_ucy": lambda folder: read_eth_ucy(folder, settings.validation, settings.test),
+    }
+    check_choice("data.split", settings.split, readers)
+    if missing := [name for name in readers if not (root / name).is_dir()]:
+        raise InputError(
+            f"{root} has no {' or '.join(missing)}. Pass --config.data.root=DIR, where DIR holds the folders "
+            f"{', '.join(readers)}. docs/data.md says where their labels are."
+        )
+    parts = {name: _folded(read(root / name), settings) for name, read in readers.items()}
+    scored = parts.pop(settings.split)
+    note = f"Training also used {' and '.join(part.name for part in parts.values())}."
+    borrowed = tuple(clip for part in parts.values() for clip in part.splits["train"])
+    return dataclasses.replace(scored, borrowed=borrowed, notes=(*scored.notes, note))
+
+
+def open_records(config: ConfigDict, data: DataSet) -> Any:
+    """What the model keeps of the pixels, built if need be. A model of positions alone keeps nothing."""
+    needs = needs_of(config)
+    return needs.open_records(config, data) if needs.needs_pixels(config) else None

@@ -12,7 +12,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("gadjax evaluate", description=__doc__)
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument(
-        "--model", type=Path, help="a workdir or a released checkpoint; --config.data.KEY=VALUE applies"
+        "--model",
+        help="a workdir, an exported folder, a released checkpoint, or bundled; --config.data.KEY=VALUE applies",
     )
     source.add_argument("--benchmark", choices=("cafe", "social_cad", "groups"), help="the format of the two files")
     parser.add_argument("--split", help="with --model: train, validation or test (the default)")

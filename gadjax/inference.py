@@ -1,21 +1,19 @@
-"""A model's groupings and scores on a split, over all devices."""
+"""A model's groupings and scores on a split."""
 
+import dataclasses
 import importlib.metadata
-import itertools
-from collections.abc import Sequence
 from typing import Any
 
 import jax
 from flax import nnx
 from ml_collections import ConfigDict
 
+from data_pipelines.detector_errors import with_detector_errors
 from data_pipelines.errors import InputError, check_choice
 from data_pipelines.grouping import Grouping
-from data_pipelines.scene import DataSet, Scene
-from data_pipelines.terminal import track
+from data_pipelines.scene import DataSet
 from gadjax.benchmarks import BENCHMARKS, score
-from gadjax.scoring import Evaluation, evaluate, pairs_of
-from gadjax.training.step import make_score_step
+from gadjax.scoring import Evaluation, evaluate, pairs_of, with_commonest_activity
 from gadjax.training.task import Task
 
 
@@ -27,37 +25,44 @@ class Evaluator:
     def __init__(self, config: ConfigDict, task: Task, data: DataSet, records: Any) -> None:
         self._config, self._task, self._data, self._records = config, task, data, records
         self._benchmark = BENCHMARKS[data.benchmark]
-        self._batch_size = max(min(config.train.micro_batch_size, config.train.batch_size), jax.local_device_count())
-        self._score_step = make_score_step(task, self._batch_size, jax.local_devices())
 
-    def decode(self, variables: Any, clips: Sequence[Scene]) -> list[Grouping]:
-        """One grouping for each clip, with its groups of one."""
-        batches = self._task.evaluation_batches(clips, self._records, self._batch_size)
-        scores = itertools.chain.from_iterable(self._score_step(variables, batch) for batch in batches)
-        return [self._task.decode(one, clip) for one, clip in zip(scores, track(clips, "Scoring"), strict=True)]
+    def _predictions(self, found: list[Grouping]) -> list[Grouping]:
+        predictions = [one.at_least(self._task.min_group_size) for one in found]
+        return predictions if self._task.activities else with_commonest_activity(self._data, predictions)
 
     def validate(self, variables: Any) -> dict[str, float | None]:
         clips = self._data.splits["validation"]
-        predictions = [found.at_least(self._task.min_group_size) for found in self.decode(variables, clips)]
+        predictions = self._predictions(self._task.group(variables, clips, self._records))
         scores = score(self._benchmark, pairs_of(clips, predictions), self._data.activities)
         return {key: scores[key] for key in (*self._benchmark.headline, "f1")}
 
     def evaluate(self, network: nnx.Module, split: str, facts: dict[str, Any]) -> Evaluation:
         check_choice("--split", split, self._data.splits)
-        if not (clips := self._data.splits[split]):
+        if not self._data.splits[split]:
             raise InputError(f"The {split} split of {self._data.name} has no clips.")
-        decoded = self.decode(nnx.state(network), clips)
-        predictions = [found.at_least(self._task.min_group_size) for found in decoded]
-        scorer = self._benchmark.official
-        official = scorer(pairs_of(clips, decoded), self._data.activities) if scorer else None
-        train = self._config.train
+        data = self._as_scored(split)
+        found = self._task.group(nnx.state(network), data.splits[split], self._records)
+        predictions, scorer = self._predictions(found), self._benchmark.official
+        pairs = pairs_of(data.splits[split], found if self._task.activities else predictions)
+        train, model = self._config.train, self._config.model
         facts = facts | {
+            "model": model.kind,
             "parameters": sum(leaf.size for leaf in jax.tree.leaves(nnx.state(network, nnx.Param))),
-            "backbone": self._config.model.backbone,
+            **({"backbone": model.backbone} if "backbone" in model else {}),
             "seed": self._config.seed,
             "batch_size": train.batch_size,
             "micro_batch_size": min(train.micro_batch_size, train.batch_size),
             "devices": f"{jax.local_device_count()} × {jax.local_devices()[0].device_kind}",
             "versions": {name: importlib.metadata.version(name) for name in ("jax", "flax", "optax")},
         }
-        return evaluate(self._data, split, predictions, official, facts)
+        return evaluate(data, split, predictions, scorer(pairs, data.activities) if scorer else None, facts)
+
+    def _as_scored(self, split: str) -> DataSet:
+        data, noise, dropped = self._data, self._config.data.box_noise, self._config.data.dropped_share
+        splits, notes = dict(data.splits), list(data.notes)
+        if noise or dropped:
+            splits[split] = with_detector_errors(splits[split], noise, dropped, self._config.seed)
+            notes.append(f"The scored boxes have noise of {noise:g} times their size, and {dropped:.0%} are dropped.")
+        if not self._task.activities and len(data.activities) > 1:
+            notes.append("This model sees no activities. Like the baselines, it gives every group the commonest one.")
+        return dataclasses.replace(data, splits=splits, notes=tuple(notes))

@@ -1,28 +1,52 @@
-"""Opening a trained model."""
+"""Opening a model."""
 
 from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
 
 from data_pipelines.errors import InputError
-from gadjax.activity.model import ActivityModel
-from gadjax.activity.released import read_released
-from gadjax.activity.task import ActivityTask
 from gadjax.config import override
+from gadjax.kinds import make_model, make_task
+from gadjax.metrics.distance_rule import DistanceModel
+from gadjax.stored import ModelFolder
 from gadjax.training.workdir import Workdir
 
+BUNDLED = Path(__file__).parent / "bundled"
 
-def load(path: str | Path, precision: str = "auto") -> ActivityModel:
-    """The model of a workdir (its best checkpoint on validation), or of a released `.pth` or `.safetensors` file.
 
-    `precision` is `float32`, `bfloat16`, or `auto` for bfloat16 on accelerators.
+def load(path: str | Path | None = None, precision: str = "auto") -> Any:
+    """A model whose `predict(scene)` gives a `Grouping`. With no path, the bundled crowd model.
+
+    The path is a workdir (its best checkpoint on validation), an exported folder, or a released `.pth` or
+    `.safetensors` file. The names `bundled` and `distance` stand for that model and for the distance rule.
+    `precision` is for activity models: `float32`, `bfloat16`, or `auto` for bfloat16 on accelerators.
     """
-    path = Path(path).expanduser()
+    if path == "distance":
+        return DistanceModel()
+    path = BUNDLED if path is None or path == "bundled" else Path(path).expanduser()
     if path.is_file():
-        return ActivityModel(*read_released(path, precision))
+        from gadjax.activity.released import read_released
+
+        return make_model(*read_released(path, precision), None)
     if not path.is_dir():
-        raise InputError(f"There is no workdir or checkpoint at {path}.")
+        raise InputError(
+            f"There is no workdir, exported model or checkpoint at {path}. Other choices: bundled, distance."
+        )
+
+    folder, workdir = ModelFolder(path), Workdir(path)
+    is_exported = folder.description.exists() and not workdir.description.exists()
+    stored = folder.read() if is_exported else workdir.read()
+    config = ConfigDict(stored["config"]).lock()
+    task = make_task(
+        override(config, {"model.precision": precision} if "precision" in config.model else {}), stored["activities"]
+    )
+    network = task.outline()
+    if is_exported:
+        from gadjax.exported import fill_network
+
+        fill_network(folder, network)
+        return make_model(config, task, network, None)
     from gadjax.training.checkpoints import restore_network
 
-    config, activities = Workdir(path).read()
-    task = ActivityTask(override(config, {"model.precision": precision}), activities)
-    network = task.outline()
-    return ActivityModel(config, task, network, restore_network(Workdir(path), network))
+    return make_model(config, task, network, restore_network(workdir, network))

@@ -20,9 +20,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     from gadjax.report.summary import print_statistics
 
     data = read_data(config)
-    print_statistics(data, config.model.tokens)
+    print_statistics(data, config.model.tokens if config.model.kind == "activity" else None)
     if (records := open_records(config, data)) is not None:
-        print(f"Records of {records.count:,} frames are ready in {records.folder}")
+        print(records)
 
 
 if __name__ == "__main__":

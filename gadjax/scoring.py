@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from data_pipelines.grouping import Grouping
+from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import DataSet, Scene, truth_of
 from gadjax.benchmarks import BENCHMARKS, Benchmark, score
 from gadjax.metrics.cafe import Pair
@@ -46,10 +46,9 @@ def evaluate(
     metrics = score(benchmark, pairs_of(clips, predictions), data.activities)
     if official is not None:
         metrics["official"] = official
-    activity = _commonest_activity(data.splits.get("train") or clips, data.activities)
     if any(len(clip.row_box) for clip in clips):
-        metrics |= _distance_rules(benchmark, data, clips, activity)
-    alone = [_as_scored(benchmark, Grouping((), clip.ids), activity) for clip in clips]
+        metrics |= _distance_rules(benchmark, data, clips)
+    alone = with_commonest_activity(data, [Grouping((), clip.ids) for clip in clips])
     metrics["everyone_alone"] = score(benchmark, pairs_of(clips, alone), data.activities)
     metrics |= {
         "benchmark": data.benchmark,
@@ -63,22 +62,32 @@ def evaluate(
     return Evaluation(data, split, predictions, metrics | facts)
 
 
-def _commonest_activity(clips: Sequence[Scene], activities: Sequence[str]) -> str:
-    counts = Counter(group.activity for clip in clips for group in truth_of(clip).groups)
-    return max(activities, key=counts.__getitem__)
+def _commonest_activity(data: DataSet) -> str:
+    if len(data.activities) == 1:
+        return data.activities[0]
+    counts = Counter(
+        group.activity for clip in data.splits.get("train") or data.clips for group in truth_of(clip).groups
+    )
+    return max(data.activities, key=counts.__getitem__)
 
 
-def _as_scored(benchmark: Benchmark, grouping: Grouping, activity: str) -> Grouping:
-    return grouping.without_outliers(activity) if benchmark.alone_is_a_group else grouping
+def with_commonest_activity(data: DataSet, groupings: Sequence[Grouping]) -> list[Grouping]:
+    """How the groups of a method that sees no activities are scored."""
+    activity, alone_is_a_group = _commonest_activity(data), BENCHMARKS[data.benchmark].alone_is_a_group
+    named = [
+        Grouping(tuple(Group(group.members, activity, group.score) for group in one.groups), one.outliers)
+        for one in groupings
+    ]
+    return [one.without_outliers(activity) for one in named] if alone_is_a_group else named
 
 
-def _distance_rules(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene], activity: str) -> dict[str, Any]:
+def _distance_rules(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene]) -> dict[str, Any]:
     """With the threshold chosen on the training split, and with the default one. Files have only the default."""
 
     def pairs_by_threshold(clips: Sequence[Scene], thresholds: Sequence[float]) -> dict[float, list[Pair]]:
         return {
-            threshold: pairs_of(clips, [_as_scored(benchmark, one, activity) for one in found])
-            for threshold, found in zip(thresholds, distance_rule(clips, thresholds, activity), strict=True)
+            threshold: pairs_of(clips, with_commonest_activity(data, found))
+            for threshold, found in zip(thresholds, distance_rule(clips, thresholds), strict=True)
         }
 
     rules = {"distance_rule": DEFAULT_THRESHOLD}
@@ -86,7 +95,7 @@ def _distance_rules(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene],
         tried = pairs_by_threshold(training, _THRESHOLDS)
         best = max(tried, key=lambda threshold: benchmark.grouping_score(tried[threshold]))
         rules = {"distance_rule": best, "default_distance_rule": DEFAULT_THRESHOLD}
-    pairs = pairs_by_threshold(clips, list(rules.values()))
+    pairs, activity = pairs_by_threshold(clips, list(rules.values())), _commonest_activity(data)
     return {
         name: score(benchmark, pairs[threshold], data.activities) | {"threshold": threshold, "activity": activity}
         for name, threshold in rules.items()

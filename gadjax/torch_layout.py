@@ -12,7 +12,7 @@ from data_pipelines.errors import InputError
 VariablePath = tuple[Any, ...]
 LEAF_NAMES = {"kernel": "weight", "scale": "weight", "bias": "bias", "mean": "running_mean", "var": "running_var"}
 # For each rank of kernel, PyTorch's axes in Flax's order.
-_KERNEL_AXES = {2: (1, 0), 4: (2, 3, 1, 0)}
+_KERNEL_AXES = {2: (1, 0), 3: (2, 1, 0), 4: (2, 3, 1, 0)}
 
 
 def fill_from_torch(

@@ -12,6 +12,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("gadjax train", description=__doc__)
     parser.add_argument("--config", required=True, help=CONFIG_HELP)
     parser.add_argument("--workdir", type=Path, help="default: runs/<config name>")
+    parser.add_argument("--export", type=Path, metavar="DIR", help="also write the trained model as one small folder")
     options, overrides = parse(parser, argv)
 
     from gadjax.config import load_config
@@ -22,7 +23,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     from gadjax.report.summary import print_scores
 
     workdir = (options.workdir or Path("runs") / Path(options.config).stem).expanduser()
-    print_scores(train_and_evaluate(config, workdir), workdir / "report")
+    print_scores(
+        train_and_evaluate(config, workdir, options.export and options.export.expanduser()), workdir / "report"
+    )
 
 
 if __name__ == "__main__":

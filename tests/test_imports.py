@@ -17,9 +17,15 @@ ALL_PIPELINES = [
     [
         (ALL_PIPELINES, ["gadjax", "flax"]),
         ([name for name in ALL_PIPELINES if not name.endswith(("records", "stream", "setup"))], ["jax", "tensorflow"]),
-        (["gadjax.train", "gadjax.prepare", "gadjax.evaluate", "gadjax.__main__"], ["jax", "numpy", "tensorflow"]),
-        (["gadjax.score_files", "gadjax.report.folder", "gadjax.experiment"], ["jax", "tensorflow"]),
-        (["gadjax.loading", "gadjax.training.loop", "gadjax.inference"], ["tensorflow", "torch"]),
+        (
+            ["gadjax.train", "gadjax.prepare", "gadjax.evaluate", "gadjax.predict", "gadjax.__main__"],
+            ["jax", "numpy", "tensorflow"],
+        ),
+        (["gadjax.score_files", "gadjax.report.folder", "gadjax.experiment", "gadjax.loading"], ["jax", "tensorflow"]),
+        (
+            ["gadjax.training.loop", "gadjax.inference", "gadjax.crowd.task", "gadjax.relative.task"],
+            ["tensorflow", "torch"],
+        ),
     ],
 )
 def test_imports(modules, unwanted):

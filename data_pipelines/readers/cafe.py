@@ -1,6 +1,5 @@
 """The Café data set (Kim et al., ECCV 2024)."""
 
-import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +13,7 @@ from data_pipelines.errors import Faults, InputError, check_choice, suggestion
 from data_pipelines.footage import FrameFolder
 from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import DataSet, Scene
+from data_pipelines.tables import expected_fields, read_json
 from data_pipelines.terminal import track
 
 ACTIVITIES = ("Queueing", "Ordering", "Eating/Drinking", "Working/Studying", "Fighting", "TakingSelfie")
@@ -114,21 +114,13 @@ def _boxes(tracks: Any, frames: range, people: int, folder: Path) -> Float[np.nd
 
 def _read_annotation(path: Path) -> tuple[range, int | None, Grouping]:
     """The frame numbers, the key frame and the labels."""
-    try:
-        annotation = json.loads(path.read_bytes())
+    with expected_fields(path):
+        annotation = read_json(path)
         count, spacing, figures = int(annotation["framesCount"]), int(annotation["framesEach"]), annotation["figures"]
         if not (1 <= count <= _MOST_FRAMES and spacing >= 1):
             raise ValueError(f"framesCount must be 1 to {_MOST_FRAMES}, and framesEach at least 1")
         key_frame = next((int(figure["shapes"][0]["frame"]) for figure in figures if figure.get("shapes")), None)
         return range(0, count * spacing, spacing), key_frame, _labels(figures)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except KeyError as error:
-        raise InputError(f"{path}: the field {error} is missing") from None
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
-    except (AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: not a Café annotation: {error}") from None
 
 
 def _labels(figures: list[dict[str, Any]]) -> Grouping:

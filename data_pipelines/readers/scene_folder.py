@@ -6,12 +6,13 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from data_pipelines.errors import Faults, InputError, check_choice
+from data_pipelines.errors import Faults, InputError
 from data_pipelines.footage import VIDEO_SUFFIXES, Footage, FrameFolder, Size, Video
 from data_pipelines.grouping import Grouping
 from data_pipelines.readers.groups_csv import read_groups
-from data_pipelines.readers.tracks import read_tracks
+from data_pipelines.readers.tracks import in_metres, read_tracks
 from data_pipelines.scene import DataSet, Scene, truth_of
+from data_pipelines.splits import parts_by_name
 from data_pipelines.tables import read_text
 
 _TRACK_FILES = ("gt/gt.txt", "tracks.txt")
@@ -28,9 +29,20 @@ def read_scene(
     *,
     fps: float | None = None,
     image_size: Size | None = None,
+    metres_per_unit: float | None = None,
+    panorama: bool = False,
 ) -> Scene:
-    """A scene from a tracks file, with the pixels of a video file or a folder of frames."""
-    return _with_pixels(read_tracks(Path(tracks)), Path(video) if video else None, fps, image_size)
+    """A scene from a tracks file, with the pixels of a video file or a folder of frames.
+
+    `metres_per_unit` scales ground positions. A `panorama` joins its right edge to its left, so it needs a size.
+    """
+    for name, value in {"The frame rate": fps, "The scale": metres_per_unit}.items():
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"{name} must be a positive number, not {value}.")
+    scene = _with_pixels(read_tracks(Path(tracks)), Path(video) if video else None, fps, image_size)
+    if panorama and (scene.on_ground or scene.image_size is None):
+        raise InputError(f"{scene.name}: a panorama needs boxes, and a video or an image size.")
+    return dataclasses.replace(in_metres(scene, metres_per_unit), panorama=panorama)
 
 
 def _with_pixels(scene: Scene, pixels: Path | None, fps: float | None, image_size: Size | None) -> Scene:
@@ -43,7 +55,11 @@ def _with_pixels(scene: Scene, pixels: Path | None, fps: float | None, image_siz
         footage = Video(pixels)
         own_fps = footage.fps()
         fps, image_size = fps or own_fps, image_size or next(footage.read([1])).size
-    if image_size and (scene.row_box[:, :2] > image_size).any(1).sum() > 0.05 * len(scene.row_box):
+    if (
+        image_size
+        and not scene.on_ground
+        and (scene.row_box[:, :2] > image_size).any(1).sum() > 0.05 * len(scene.row_box)
+    ):
         raise InputError(
             f"{scene.name}: many boxes lie outside the {image_size[0]}×{image_size[1]} image. If the tracks were made "
             "at another size, give that size as imWidth and imHeight in seqinfo.ini."
@@ -56,13 +72,13 @@ def read_scene_folder(folder: Path, pixels: bool = True) -> Scene:
     tracks = next((folder / name for name in _TRACK_FILES if (folder / name).is_file()), None)
     if tracks is None:
         raise InputError(f"{folder} has no {' or '.join(_TRACK_FILES)}")
-    scene = dataclasses.replace(read_tracks(tracks, is_truth=tracks.name == "gt.txt"), name=folder.resolve().name)
+    scene = dataclasses.replace(read_tracks(tracks), name=folder.resolve().name)
     if (folder / "groups.csv").exists():
         scene = dataclasses.replace(scene, truth=read_groups(folder / "groups.csv", scene.ids))
 
-    frame_folder, fps, image_size = _read_seqinfo(folder / "seqinfo.ini")
+    frame_folder, fps, image_size, metres_per_unit = _read_seqinfo(folder / "seqinfo.ini")
     source = _find_pixels(folder, frame_folder) if pixels or not (fps and image_size) else None
-    return _with_pixels(scene, source, fps, image_size)
+    return in_metres(_with_pixels(scene, source, fps, image_size), metres_per_unit)
 
 
 def _find_pixels(folder: Path, frame_folder: str) -> Path | None:
@@ -74,7 +90,7 @@ def _find_pixels(folder: Path, frame_folder: str) -> Path | None:
     return videos[0] if videos else None
 
 
-def _read_seqinfo(path: Path) -> tuple[str, float | None, Size | None]:
+def _read_seqinfo(path: Path) -> tuple[str, float | None, Size | None, float | None]:
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
     try:
         # The added section lets a file go without its own.
@@ -94,13 +110,12 @@ def _read_seqinfo(path: Path) -> tuple[str, float | None, Size | None]:
         raise InputError(f"{path}: {key} is '{text}': expected a positive number.")
 
     width, height = number("imWidth"), number("imHeight")
-    return fields.get("imdir", "img1"), number("frameRate"), (int(width), int(height)) if width and height else None
+    size = (int(width), int(height)) if width and height else None
+    return fields.get("imdir", "img1"), number("frameRate"), size, number("metresPerUnit")
 
 
-def read_scene_folders(
-    root: Path, validation: Sequence[str], test: Sequence[str], clip_seconds: float, pixels: bool = True
-) -> DataSet:
-    """The scenes under `root`, cut into clips. Those not named for validation or test are for training."""
+def read_scene_folders(root: Path, validation: Sequence[str], test: Sequence[str], pixels: bool = True) -> DataSet:
+    """The scenes under `root`. Those not named for validation or test are for training."""
 
     def is_scene(folder: Path) -> bool:
         return any((folder / name).exists() for name in (*_TRACK_FILES, "groups.csv", "seqinfo.ini"))
@@ -108,11 +123,7 @@ def read_scene_folders(
     folders = [root.resolve()] if is_scene(root) else sorted(filter(is_scene, root.glob("*/")))
     if not folders:
         raise InputError(f"Found no scene folder in {root}.\n{_LAYOUT}")
-    for name in (*validation, *test):
-        check_choice("A scene in data.validation or data.test", name, (folder.name for folder in folders))
-    if both := set(validation) & set(test):
-        raise InputError(f"{', '.join(sorted(both))} can't be in both data.validation and data.test.")
-
+    parts = parts_by_name([folder.name for folder in folders], validation, test)
     faults = Faults()
     spelled: dict[str, str] = {}
     splits: dict[str, list[Scene]] = {"train": [], "validation": [], "test": []}
@@ -121,15 +132,12 @@ def read_scene_folders(
             scene = read_scene_folder(folder, pixels)
             if pixels and scene.footage is None:
                 raise InputError(f"{folder} has no img1/ and no video. Add one, or pass --config.model.backbone=none.")
-            if scene.image_size is None:
-                raise InputError(f"{folder}: the image size is unknown. Give imWidth and imHeight in seqinfo.ini.")
             truth = truth_of(scene).at_least(2)
             groups = tuple(
                 dataclasses.replace(group, activity=spelled.setdefault(group.activity.casefold(), group.activity))
                 for group in truth.groups
             )
             scene = dataclasses.replace(scene, name=folder.name, truth=Grouping(groups, truth.outliers))
-            part = "test" if folder.name in test else "validation" if folder.name in validation else "train"
-            splits[part] += scene.clips(clip_seconds)
+            splits[parts[folder.name]].append(scene)
     faults.raise_any(root)
     return DataSet(root.resolve().name, "groups", tuple(sorted(spelled.values())) or ("",), splits)

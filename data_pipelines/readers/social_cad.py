@@ -17,6 +17,7 @@ from data_pipelines.tables import read_table
 ACTIVITIES = ("NA", "Crossing", "Waiting", "Queueing", "Walking", "Talking")
 SEQUENCES = range(1, 45)
 HELD_OUT = {"validation": (12, 13, 14, 26, 27), "test": (5, 6, 7, 8, 9, 10, 11, 15, 16, 25, 28, 29)}
+_FPS = 30.0  # assumed: the labels don't give it
 _WIDE_SEQUENCES = (15, 20, 21, 22, 23, 24)
 _LENGTHS = (
     *(302, 347, 194, 257, 536, 401, 968, 221, 356, 302, 1813, 1084, 851, 723, 464, 1021, 905, 600, 203, 342, 650, 361),
@@ -44,7 +45,10 @@ def read_social_cad(root: Path, split: str = "all", pixels: bool = False) -> Dat
                 frames = [int(clip.frames[0]) for clip in clips]
                 footage = FrameFolder(root / f"seq{sequence:02}", {frame: f"frame{frame:04}.jpg" for frame in frames})
                 footage.check(frames)
-                clips = [dataclasses.replace(clip, footage=footage) for clip in clips]
+                recording = clips[0].recording if clips else None
+                if recording is not None:
+                    recording = dataclasses.replace(recording.cut(0, len(clips)), name=str(sequence), footage=footage)
+                clips = [dataclasses.replace(clip, footage=footage, recording=recording) for clip in clips]
             splits[part] += clips
     faults.raise_any(root)
     absent = [str(sequence) for sequence in SEQUENCES if sequence not in files]
@@ -68,6 +72,7 @@ def read_annotations(path: Path, sequence: int) -> list[Scene]:
     boxes = np.stack([table.numbers(name) for name in _LAYOUT[1:5]], axis=1)
     order = np.lexsort((boxes[:, 0], track))
     clips = []
+    labels: list[tuple[TrackId, int]] = []
     for number in np.unique(frame):
         rows = order[frame[order] == number]
         ids: list[TrackId] = []
@@ -75,6 +80,7 @@ def read_annotations(path: Path, sequence: int) -> list[Scene]:
         for person in track[rows].tolist():
             seen[person] += 1
             ids.append(person if seen[person] == 1 else f"{person}#{seen[person]}")
+        labels += zip(ids, group[rows].tolist(), strict=True)
         groups = []
         for label in np.unique(group[rows]):
             members = np.flatnonzero(group[rows] == label)
@@ -92,16 +98,16 @@ def read_annotations(path: Path, sequence: int) -> list[Scene]:
                 truth=Grouping(tuple(groups)),
             )
         )
-    recording = _join(str(sequence), clips)
+    recording = _join(str(sequence), clips, labels)
     return [dataclasses.replace(clip, recording=recording) for clip in clips]
 
 
-def _join(name: str, clips: Sequence[Scene]) -> Scene:
-    ids = tuple(dict.fromkeys(track for clip in clips for track in clip.ids))
-    boxes = np.full((len(clips), len(ids), 4), np.nan)
-    for frame_boxes, clip in zip(boxes, clips, strict=True):
-        frame_boxes[[ids.index(track) for track in clip.ids]] = clip.row_box
-    return Scene.from_boxes(name, boxes, ids=ids, frames=np.array([clip.frames[0] for clip in clips]))
+def _join(name: str, clips: Sequence[Scene], labels: Sequence[tuple[TrackId, int]]) -> Scene:
+    frame = np.array([clip.frames[0] for clip in clips for _ in clip.ids])
+    boxes = np.array([box for clip in clips for box in clip.row_box])
+    size = clips[0].image_size if clips else None
+    scene = Scene.from_rows(name, frame, [track for track, _ in labels], boxes, image_size=size, fps=_FPS)
+    return dataclasses.replace(scene, truth=Grouping.by_votes(scene.ids, labels))
 
 
 def write_annotations(folder: Path, clips: Sequence[Scene], groupings: Sequence[Grouping]) -> None:

@@ -5,29 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from data_pipelines.errors import InputError
 from data_pipelines.sampling import Sample
 from data_pipelines.scene import truth_of
-from gadjax.activity.limits import check_people
 from gadjax.activity.losses import Labels
+from gadjax.activity.needs import check_people
 from gadjax.activity.network import Clips
+from gadjax.padding import bucket
 
 _SMALLEST_BUCKET = 16
 
 
 def _people_bucket(sample: Sample) -> int:
-    """A power of two, so that few sizes are ever compiled."""
     check_people(sample.clips)
-    count = max(len(clip.ids) for clip in sample.clips)
-    return max(_SMALLEST_BUCKET, 1 << (count - 1).bit_length())
+    return bucket(max(len(clip.ids) for clip in sample.clips), _SMALLEST_BUCKET)
 
 
 def clip_inputs(sample: Sample, frames: Any = None) -> Clips:
     boxes: Any = np.full((*sample.real.shape, _people_bucket(sample), 4), np.nan, np.float32)
     for clip, times, real, clip_boxes in zip(sample.clips, sample.times, sample.real, boxes, strict=True):
-        if clip.image_size is None:
-            raise InputError(f"{clip.name}: the image size is unknown. Give the scene a video or an image_size.")
-        clip_boxes[real, : len(clip.ids)] = clip.boxes()[times[real]] / np.tile(clip.image_size, 2)
+        clip_boxes[real, : len(clip.ids)] = clip.boxes()[times[real]] / np.tile(clip.size_of_image(), 2)
     real_frames: Any = sample.real
     return Clips(frames, np.nan_to_num(boxes), ~np.isnan(boxes[..., 0]), real_frames)
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,14 @@ from data_pipelines.errors import check_choice
 from data_pipelines.grouping import Grouping
 from data_pipelines.sampling import Sample, evaluation_sample, training_sample
 from data_pipelines.scene import Scene
+from data_pipelines.terminal import track
 from gadjax.activity.batches import clip_inputs, clip_labels
 from gadjax.activity.decoding import ClipScores, decode
 from gadjax.activity.losses import Labels, clip_losses
 from gadjax.activity.network import ActivityNetwork, Clips, NetworkSettings
 from gadjax.backbones.imagenet import load_imagenet
 from gadjax.backbones.resnet import ARCHITECTURES
+from gadjax.training.step import make_score_step, micro_batches
 
 if TYPE_CHECKING:
     from data_pipelines.records import Records
@@ -35,6 +38,7 @@ class ActivityTask:
         self.min_group_size: int = model.min_group_size
         self._weights: str = model.weights
         self._loss_weights: dict[str, float] = config.loss.to_dict()
+        self._train, self._seed = config.train, config.seed
 
     def outline(self) -> ActivityNetwork:
         return nnx.eval_shape(lambda: ActivityNetwork(self.settings, nnx.Rngs(0)))
@@ -45,12 +49,27 @@ class ActivityTask:
             load_imagenet(network.backbone, self.settings.backbone, self._weights)
         return network
 
+    def epoch_size(self, clips: Sequence[Scene]) -> int:
+        return len(clips)
+
     def training_batches(
-        self, clips: Sequence[Scene], records: "Records | None", batch_size: int, seed: int, steps: range
-    ) -> Iterator[tuple[Clips, Labels]]:
-        sample = functools.partial(training_sample, clips, batch_size, self.settings.frames, seed)
+        self, clips: Sequence[Scene], records: "Records | None", steps: range
+    ) -> Iterator[list[tuple[Clips, Labels]]]:
+        sample = functools.partial(training_sample, clips, self._train.batch_size, self.settings.frames, self._seed)
         for chosen, inputs in _inputs(sample, records, steps):
-            yield inputs, clip_labels(chosen, self.activities, self.min_group_size)
+            labels = clip_labels(chosen, self.activities, self.min_group_size)
+            yield micro_batches((inputs, labels), self._train.micro_batch_size)
+
+    def group(self, variables: Any, clips: Sequence[Scene], records: "Records | None") -> list[Grouping]:
+        batch_size, score_step = self._scorer
+        batches = self.evaluation_batches(clips, records, batch_size)
+        scores = itertools.chain.from_iterable(score_step(variables, batch) for batch in batches)
+        return [self.decode(one, clip) for one, clip in zip(scores, track(clips, "Scoring"), strict=True)]
+
+    @functools.cached_property
+    def _scorer(self) -> tuple[int, Callable[[Any, Clips], Iterator[ClipScores]]]:
+        batch_size = max(min(self._train.micro_batch_size, self._train.batch_size), jax.local_device_count())
+        return batch_size, make_score_step(nnx.graphdef(self.outline()), self.scores, batch_size, jax.local_devices())
 
     def evaluation_batches(self, clips: Sequence[Scene], records: "Records | None", batch_size: int) -> Iterator[Clips]:
         sample = functools.partial(evaluation_sample, clips, batch_size, self.settings.frames)

@@ -15,7 +15,8 @@ _EPSILON = 1e-5
 class Population:
     """What BatchNorm takes its statistics from, in training."""
 
-    real: Bool[Array, " F"]
+    weights: Bool[Array, " F"] | Float[Array, " F"]
+    """How many frames each one stands for: 0 for padding."""
     axis_name: str | None = None
 
 
@@ -41,13 +42,14 @@ class BatchNorm(nnx.Module):
         shift = self.bias[...] - mean * gain
         if population is not None:
             # Padding comes out as zeros, so it can't overflow under statistics that aren't its own.
-            gain, shift = (population.real[:, None, None, None] * factor for factor in (gain, shift))
+            gain, shift = ((population.weights > 0)[:, None, None, None] * factor for factor in (gain, shift))
         return (maps * gain + shift).astype(maps.dtype)
 
     def _observe(
         self, moments: Float[Array, "F 2 C"], population: Population
     ) -> tuple[Float[Array, " C"], Float[Array, " C"]]:
-        totals, count = moments.sum(0, where=population.real[:, None, None]), population.real.sum(dtype=jnp.float32)
+        weights = population.weights.astype(jnp.float32)[:, None, None]
+        totals, count = (weights * moments).sum(0, where=weights > 0), weights.sum()
         if population.axis_name is not None:
             totals, count = jax.lax.psum((totals, count), population.axis_name)
         mean, mean_square = totals / jnp.maximum(count, 1)

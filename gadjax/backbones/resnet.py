@@ -11,8 +11,10 @@ from jaxtyping import Array, Float, UInt8
 from gadjax.backbones.batch_norm import BatchNorm, Population, frame_moments
 from gadjax.ops.convolution import Maps, convolve, map_frames, max_pool
 
-_IMAGENET_MEAN = (0.485, 0.456, 0.406)
-_IMAGENET_STD = (0.229, 0.224, 0.225)
+Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
+"""The mean and the deviation of each colour, from 0 to 1."""
+_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_EXPANSION = 4
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,12 @@ class Architecture:
     blocks: tuple[int, ...]
     repository: str | None = None
     """Where huggingface.co has its ImageNet weights."""
+    bottleneck: bool = False
 
 
 ARCHITECTURES = {
     "resnet18": Architecture((64, 128, 256, 512), (2, 2, 2, 2), "timm/resnet18.tv_in1k"),
+    "resnet50": Architecture((256, 512, 1024, 2048), (3, 4, 6, 3), "timm/resnet50.tv_in1k", bottleneck=True),
     "tiny": Architecture((16, 32), (1, 1)),
 }
 
@@ -52,15 +56,31 @@ class BasicBlock(nnx.Module):
         return jax.nn.relu(shortcut + self.conv2(jax.nn.relu(self.conv1(maps, population)), population))
 
 
+class Bottleneck(nnx.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int, rngs: nnx.Rngs) -> None:
+        self.conv1 = ConvNorm(inputs, outputs // _EXPANSION, 1, 1, rngs)
+        self.conv2 = ConvNorm(outputs // _EXPANSION, outputs // _EXPANSION, 3, stride, rngs)
+        self.conv3 = ConvNorm(outputs // _EXPANSION, outputs, 1, 1, rngs)
+        self.downsample = ConvNorm(inputs, outputs, 1, stride, rngs) if (stride, inputs) != (1, outputs) else None
+
+    def __call__(self, maps: Maps, population: Population | None) -> Maps:
+        shortcut = maps if self.downsample is None else self.downsample(maps, population)
+        narrow = jax.nn.relu(self.conv2(jax.nn.relu(self.conv1(maps, population)), population))
+        return jax.nn.relu(shortcut + self.conv3(narrow, population))
+
+
 class ResNet(nnx.Module):
-    def __init__(self, architecture: Architecture, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
-        self.dtype = dtype
-        self.channels = architecture.channels[0]
+    def __init__(
+        self, architecture: Architecture, dtype: DTypeLike, rngs: nnx.Rngs, normalisation: Normalisation = _IMAGENET
+    ) -> None:
+        self.dtype, self.normalisation = dtype, normalisation
+        block = Bottleneck if architecture.bottleneck else BasicBlock
+        self.channels = architecture.channels[0] // (_EXPANSION if architecture.bottleneck else 1)
         self.conv1 = ConvNorm(3, self.channels, 7, 2, rngs)
         self.stages: nnx.List = nnx.List()
         for stage, (channels, count) in enumerate(zip(architecture.channels, architecture.blocks, strict=True)):
-            first = BasicBlock(self.channels, channels, 2 if stage else 1, rngs)
-            self.stages.append(nnx.List([first, *(BasicBlock(channels, channels, 1, rngs) for _ in range(count - 1))]))
+            first = block(self.channels, channels, 2 if stage else 1, rngs)
+            self.stages.append(nnx.List([first, *(block(channels, channels, 1, rngs) for _ in range(count - 1))]))
             self.channels = channels
 
     def __call__(
@@ -81,7 +101,8 @@ class ResNet(nnx.Module):
         direction = jnp.where(self.conv1.norm.scale[...] < 0, -1, 1).astype(self.dtype)
 
         def pooled_and_moments(frames: UInt8[Array, "F H W 3"]) -> tuple[Maps, Float[Array, "F 2 C"]]:
-            images = (frames / 255 - jnp.array(_IMAGENET_MEAN)) / jnp.array(_IMAGENET_STD)
+            mean, deviation = jnp.array(self.normalisation)
+            images = (frames / 255 - mean) / deviation
             maps = convolve(images.astype(self.dtype), kernel, self.conv1.stride)
             return direction * max_pool(direction * maps), frame_moments(maps)
 

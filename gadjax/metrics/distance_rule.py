@@ -1,57 +1,72 @@
 """The baseline beside every score: people who stay close together are a group."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Float
 
-from data_pipelines.grouping import Group, Grouping
-from data_pipelines.scene import Scene
+from data_pipelines.grouping import Grouping
+from data_pipelines.pairs import Pairs, Presence, ever_within, wrapped
+from data_pipelines.scene import Scene, groups_in, recordings
+from gadjax.clustering import Link, average_linkage, grouping_at
 
 DEFAULT_THRESHOLD = 0.7
-_CHUNK_PAIRS = 1 << 20
+# Up to this many people, looking at every pair is quicker than searching for the near ones.
+_FEW_PEOPLE = 48
 
 
-def affinities(scene: Scene) -> Float[np.ndarray, "N N"]:
-    """exp(−distance), where distance is between the feet, in box heights, and averaged over shared frames."""
-    x1, y1, x2, y2 = np.moveaxis(scene.boxes().astype(float), -1, 0)
-    feet, heights = (x1 + x2) / 2 + 1j * y2, np.maximum(y2 - y1, 1e-6)
-    total, shared = np.zeros((2, len(scene.ids), len(scene.ids)))
-    chunk = max(_CHUNK_PAIRS // max(total.size, 1), 1)
-    for start in range(0, len(feet), chunk):
-        foot, height = feet[start : start + chunk], heights[start : start + chunk]
-        distances = 2 * np.abs(foot[:, :, None] - foot[:, None]) / (height[:, :, None] + height[:, None])
-        both_present = ~np.isnan(distances)
-        total += distances.sum(0, where=both_present)
-        shared += both_present.sum(0)
-    return np.exp(-total / np.maximum(shared, 1)) * (shared > 0)
+class Affinities:
+    """exp(−distance), where distance is between the feet, in body heights, and averaged over shared frames."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._presence = Presence(scene.row_person, scene.row_time, len(scene.ids))
+        (self._x, self._y), self._heights, self._period = scene.feet.T, scene.heights, scene.period
+
+    def __call__(self, pairs: Pairs) -> Float[np.ndarray, " E"]:
+        parts = []
+        for shared in self._presence.shared(pairs):
+            one, two = shared.first, shared.second
+            gaps = np.hypot(wrapped(self._x[one] - self._x[two], self._period), self._y[one] - self._y[two])
+            total = shared.reduce(np.add, 2 * gaps / (self._heights[one] + self._heights[two]))
+            parts.append(np.exp(-total / np.maximum(shared.counts, 1)) * (shared.counts > 0))
+        return np.concatenate(parts)
+
+    def between(self, some: list[int], others: list[int]) -> Link:
+        pairs = np.stack([np.repeat(some, len(others)), np.tile(others, len(some))], axis=1)
+        return float(self(pairs).sum()), len(pairs)
 
 
-def distance_groupings(scene: Scene, thresholds: Sequence[float], activity: str = "") -> list[Grouping]:
-    """For each threshold, the groups of two or more that average linkage makes at affinity exp(−threshold).
-
-    The rule sees no activity, so every group gets the one given. A group's score is its last merge's affinity.
-    """
-    from scipy.cluster.hierarchy import linkage
-
-    people = np.arange(len(scene.ids))
-    merges = linkage(1 - affinities(scene)[people[:, None] < people], "average").tolist() if len(people) > 1 else []
-    groupings = []
-    for threshold in thresholds:
-        clusters = {number: Group((track,), activity) for number, track in enumerate(scene.ids)}
-        for number, (first, second, gap, _) in enumerate(merges, len(people)):
-            if 1 - gap < np.exp(-threshold):
-                break
-            clusters[number] = Group(clusters.pop(first).members + clusters.pop(second).members, activity, 1 - gap)
-        groupings.append(Grouping.among(scene.ids, (group for group in clusters.values() if len(group.members) > 1)))
-    return groupings
+def distance_groupings(scene: Scene, thresholds: Sequence[float]) -> list[Grouping]:
+    """For each threshold, the groups of two or more that average linkage makes at affinity exp(−threshold)."""
+    affinities, people, lowest = Affinities(scene), np.arange(len(scene.ids)), np.exp(-max(thresholds))
+    if len(people) <= _FEW_PEOPLE:
+        pairs = np.argwhere(people[:, None] > people)
+        values = affinities(pairs)
+    else:
+        pairs = ever_within(scene.feet, max(thresholds) * scene.heights, scene.row_person, scene.row_time, scene.period)
+        values = affinities(pairs)
+        pairs, values = pairs[values >= lowest], values[values >= lowest]
+    merges = average_linkage(pairs, values, lowest, affinities.between)
+    return [grouping_at(merges, np.exp(-threshold), scene.ids, scene.ids) for threshold in thresholds]
 
 
-def distance_rule(clips: Sequence[Scene], thresholds: Sequence[float], activity: str) -> list[list[Grouping]]:
+def distance_rule(clips: Sequence[Scene], thresholds: Sequence[float]) -> list[list[Grouping]]:
     """For each threshold, every clip's groups. A clip of a single frame gets those of its whole recording."""
-    recordings = dict.fromkeys(clip.recording or clip for clip in clips)
-    found = {recording: distance_groupings(recording, thresholds, activity) for recording in recordings}
+    found = {recording: distance_groupings(recording, thresholds) for recording in recordings(clips)}
     return [
-        [found[clip.recording][place].within(clip.ids) if clip.recording else found[clip][place] for clip in clips]
+        groups_in(clips, {recording: groupings[place] for recording, groupings in found.items()})
         for place in range(len(thresholds))
     ]
+
+
+@dataclasses.dataclass(frozen=True)
+class DistanceModel:
+    """The rule in a model's place. It needs no weights, and for boxes no frame rate."""
+
+    threshold: float = DEFAULT_THRESHOLD
+
+    def predict(self, scene: Scene) -> Grouping:
+        if scene.on_ground:
+            scene.frame_rate()  # only their speed shows that points are not in metres
+        return scene.timed(distance_groupings(scene, [self.threshold])[0])

@@ -33,6 +33,7 @@ class Example:
     jpeg: str | None
     """In base 64."""
     sides: tuple[Side, Side]
+    on_ground: bool
 
 
 def examples(clips: Sequence[Scene], predictions: Sequence[Grouping]) -> list[Example]:
@@ -45,9 +46,14 @@ def examples(clips: Sequence[Scene], predictions: Sequence[Grouping]) -> list[Ex
 def _example(clip: Scene, prediction: Grouping) -> Example:
     time = clip.row_time[len(clip.row_time) // 2]
     rows = clip.row_time == time
-    width, height = clip.image_size or np.maximum(clip.row_box[:, 2:].max(0), 1)
+    boxes, image_size = clip.row_box, clip.image_size
+    if clip.on_ground:
+        # A map, with y upwards and a person as wide as their shoulders.
+        corner = np.array([boxes[:, 0].min(), -boxes[:, 1].max()]) - 1
+        boxes, image_size = boxes * [1, -1, 1, -1] - np.tile(corner, 2) + [-0.2, -0.2, 0.2, 0.2], None
+    width, height = image_size or np.maximum(boxes[:, 2:].max(0) + clip.on_ground, 1)
     size = _WIDTH, max(round(_WIDTH * height / width), 1)
-    corners = clip.row_box[rows].astype(float) * _WIDTH / width
+    corners = boxes[rows] * _WIDTH / width
     rectangles = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]).round(1).tolist()
     people = [clip.ids[person] for person in clip.row_person[rows]]
 
@@ -57,11 +63,15 @@ def _example(clip: Scene, prediction: Grouping) -> Example:
         return Side(
             title,
             [(str(one), colours.get(one, _OUTLIER_COLOUR), box) for one, box in zip(people, rectangles, strict=True)],
-            [(colour, group.activity, group.score if scored else None) for colour, group in coloured],
+            [
+                (colour, group.activity, group.score if scored else None)
+                for colour, group in coloured
+                if not set(people).isdisjoint(group.members)
+            ],
         )
 
     jpeg = None
-    if clip.footage is not None:
+    if clip.footage is not None and not clip.on_ground:
         next(clip.footage.read([int(clip.frames[time])], size)).save(file := io.BytesIO(), "JPEG", quality=80)
         jpeg = base64.b64encode(file.getvalue()).decode()
     truth = truth_of(clip)
@@ -69,14 +79,16 @@ def _example(clip: Scene, prediction: Grouping) -> Example:
         side("Truth", truth, range(len(truth.groups)), scored=False),
         side("Predicted", prediction, _colour_numbers(truth, prediction), scored=True),
     )
-    return Example(f"Clip {clip.name}, frame {clip.frames[time]}", size, jpeg, sides)
+    return Example(f"Clip {clip.name}, frame {clip.frames[time]}", size, jpeg, sides, clip.on_ground)
 
 
 def _colour_numbers(truth: Grouping, prediction: Grouping) -> list[int]:
     """A predicted group takes the colour of the true group that it mostly is, and otherwise a new one."""
     free, numbers, spare = dict(enumerate(truth.groups)), [], len(truth.groups)
+    true_group = {member: number for number, true in free.items() for member in true.members}
     for group in prediction.groups:
-        twin = next((number for number, true in free.items() if group_iou(group.members, true.members) >= 0.5), None)
+        overlapping = sorted(number for member in group.members if (number := true_group.get(member, -1)) in free)
+        twin = next((number for number in overlapping if group_iou(group.members, free[number].members) >= 0.5), None)
         if twin is None:
             twin, spare = spare, spare + 1
         free.pop(twin, None)

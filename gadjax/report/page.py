@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from gadjax.metrics.cafe import THRESHOLDS, Detections, confusion_matrix, detections
 from gadjax.report import charts
 from gadjax.report.charts import Chart, line_chart
 from gadjax.report.examples import examples
+from gadjax.report.output import fill_template
 from gadjax.report.summary import activity_title, caveats, format_score, score_table, subject
 from gadjax.scoring import Evaluation, pairs_of
 
 _FACTS = {
     "step": "Checkpoint step",
+    "model": "Model",
     "parameters": "Parameters",
     "backbone": "Backbone",
     "seed": "Seed",
@@ -29,15 +30,9 @@ def render(evaluation: Evaluation, log: Sequence[dict[str, Any]]) -> str:
     metrics, activities = evaluation.metrics, evaluation.data.activities
     pairs = pairs_of(evaluation.clips, evaluation.predictions)
     found = dict(zip(map(activity_title, activities), detections(pairs, activities), strict=True))
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("gadjax.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"score": format_score, "activity": activity_title}
-    return environment.get_template("report.html.jinja").render(
+    return fill_template(
+        "report.html.jinja",
+        format_score=format_score,
         metrics=metrics,
         subject=subject(metrics),
         caveats=caveats(metrics),

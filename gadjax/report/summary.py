@@ -77,14 +77,18 @@ def print_scores(metrics: dict[str, Any], folder: Path) -> None:
     _print_table(subject(metrics), score_table(metrics), [*caveats(metrics), f"Report: {folder / 'report.html'}"])
 
 
-def _statistics(clips: Sequence[Scene], activities: Sequence[str], tokens: int) -> dict[str, int]:
+def _statistics(clips: Sequence[Scene], activities: Sequence[str], tokens: int | None) -> dict[str, int]:
     truths = [truth_of(clip) for clip in clips]
     groups = [group for truth in truths for group in truth.groups]
     by_activity = Counter(group.activity for group in groups)
     return {
         "Clips": len(clips),
         "  with no group": sum(not truth.groups for truth in truths),
-        f"  with more groups than the {tokens} tokens": sum(len(truth.groups) > tokens for truth in truths),
+        **(
+            {f"  with more groups than the {tokens} tokens": sum(len(truth.groups) > tokens for truth in truths)}
+            if tokens
+            else {}
+        ),
         "Frames": sum(len(clip.frames) for clip in clips),
         "Boxes": sum(len(clip.row_box) for clip in clips),
         "People": sum(len(clip.ids) for clip in clips),
@@ -96,7 +100,7 @@ def _statistics(clips: Sequence[Scene], activities: Sequence[str], tokens: int) 
     }
 
 
-def print_statistics(data: DataSet, tokens: int) -> None:
+def print_statistics(data: DataSet, tokens: int | None) -> None:
     columns = [_statistics(clips, data.activities, tokens) for clips in data.splits.values()]
     rows = [[name, *(f"{column[name]:,}" for column in columns)] for name in columns[0]]
     _print_table(data.name, [["", *data.splits], *rows], data.notes)

@@ -10,6 +10,7 @@ import orbax.checkpoint as ocp
 from flax import nnx
 
 from data_pipelines.errors import InputError
+from gadjax.exported import named_arrays
 from gadjax.training.step import TrainState
 from gadjax.training.workdir import Workdir
 
@@ -23,21 +24,15 @@ def _manager(folder: Path, **options: Any) -> ocp.CheckpointManager:
     )
 
 
-def _named(tree: Any) -> dict[str, Any]:
-    """Arrays under plain names, so that the files don't depend on how Flax and Optax nest their classes."""
-    leaves = jax.tree.leaves_with_path(tree)
-    return {jax.tree_util.keystr(path, simple=True, separator=".").removesuffix(".value"): x for path, x in leaves}
-
-
 def _save(manager: ocp.CheckpointManager, step: int, items: dict[str, Any], **options: Any) -> None:
     # Host arrays carry no sharding, so they restore on any number of devices.
-    saves = {name: ocp.args.StandardSave(_named(jax.device_get(tree))) for name, tree in items.items()}
+    saves = {name: ocp.args.StandardSave(named_arrays(jax.device_get(tree))) for name, tree in items.items()}
     manager.save(step, args=ocp.args.Composite(**saves), **options)
 
 
 def _restore(manager: ocp.CheckpointManager, step: int, items: dict[str, Any]) -> dict[str, Any]:
     empty = jax.tree.map(lambda leaf: np.empty(leaf.shape, leaf.dtype), items)
-    targets = {name: ocp.args.StandardRestore(_named(tree)) for name, tree in empty.items()}
+    targets = {name: ocp.args.StandardRestore(named_arrays(tree)) for name, tree in empty.items()}
     try:
         saved = manager.restore(step, args=ocp.args.Composite(**targets))
     except Exception as error:  # a damaged file can raise nearly anything
@@ -46,7 +41,7 @@ def _restore(manager: ocp.CheckpointManager, step: int, items: dict[str, Any]) -
             "Move it away to go on from the one before."
         ) from None
     return {
-        name: jax.tree.unflatten(jax.tree.structure(tree), [saved[name][key] for key in _named(tree)])
+        name: jax.tree.unflatten(jax.tree.structure(tree), [saved[name][key] for key in named_arrays(tree)])
         for name, tree in items.items()
     }
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gadjax.config import flatten
+from gadjax.stored import replace_file
 from gadjax.training.workdir import Workdir
 
 
@@ -20,9 +21,8 @@ class Log:
         from tensorboardX import SummaryWriter
 
         self._path = workdir.log
-        draft = self._path.with_suffix(".draft")
-        draft.write_text("".join(json.dumps(entry) + "\n" for entry in read_log(self._path) if entry["step"] <= step))
-        draft.replace(self._path)
+        kept = (json.dumps(entry) + "\n" for entry in read_log(self._path) if entry["step"] <= step)
+        replace_file(self._path, "".join(kept).encode())
         self._tensorboard = SummaryWriter(str(workdir.tensorboard.absolute()), purge_step=step + 1, flush_secs=10)
 
     def write(self, step: int, values: dict[str, Any]) -> None:

@@ -34,9 +34,10 @@ def train(
     workdir: Workdir,
 ) -> None:
     """Train from the workdir's latest checkpoint, or from the start, and end with a checkpoint."""
-    optimiser, rate = build_optimiser(settings, len(clips)), learning_rate(settings, len(clips))
+    epoch_size = task.epoch_size(clips)
+    optimiser, rate = build_optimiser(settings, epoch_size), learning_rate(settings, epoch_size)
     checkpoints = Checkpoints(workdir)
-    first, last = checkpoints.step or 0, settings.steps or scheduled_steps(settings, len(clips))
+    first, last = checkpoints.step or 0, settings.steps or scheduled_steps(settings, epoch_size)
     if first >= last:
         console.print(f"{workdir.path} has already trained for {first} steps")
         return
@@ -51,9 +52,9 @@ def train(
         f"on {len(devices)} × {devices[0].device_kind}. The first step compiles."
     )
 
-    train_step = make_train_step(task, optimiser, settings.micro_batch_size, seed, devices)
-    batches = task.training_batches(clips, records, settings.batch_size, seed, range(first, last))
-    clips_between_validations = settings.validate_every_epochs * len(clips)
+    train_step = make_train_step(task, optimiser, seed, devices)
+    batches = task.training_batches(clips, records, range(first, last))
+    clips_between_validations = settings.validate_every_epochs * epoch_size
     unread: dict[int, dict[str, jax.Array]] = {}
     with contextlib.closing(Log(workdir, first)) as log, progress_bar() as bar:
         progress, started = bar.add_task("Training", total=last, completed=first), time.perf_counter()
@@ -70,7 +71,7 @@ def train(
                 continue
             entry: dict[str, Any] = _last_if_finite(jax.device_get(unread), checkpoints)
             entry["clips_per_second"] = len(unread) * settings.batch_size / (time.perf_counter() - started)
-            entry |= {"learning_rate": float(rate(step - 1)), "epoch": step * settings.batch_size / len(clips)}
+            entry |= {"learning_rate": float(rate(step - 1)), "epoch": step * settings.batch_size / epoch_size}
             if saves and not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(jax.device_get(state))):
                 raise DivergedError("The weights are", step, checkpoints.step)
             score, line = None, f"Step {step}: loss {entry['loss']:.3f}, {entry['clips_per_second']:.3g} clips a second"

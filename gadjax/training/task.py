@@ -15,6 +15,8 @@ Batch = Any
 
 class Task(Protocol):
     min_group_size: int
+    activities: tuple[str, ...]
+    """Those that the model tells apart: none, if it only groups."""
 
     def build(self, seed: int) -> nnx.Module:
         """The network at the start of training."""
@@ -22,21 +24,16 @@ class Task(Protocol):
     def outline(self) -> nnx.Module:
         """The network with shapes in place of arrays, for a checkpoint to fill."""
 
-    def training_batches(
-        self, clips: Sequence[Scene], records: Any, batch_size: int, seed: int, steps: range
-    ) -> Iterator[Batch]:
-        """Each step's batch, which must depend on nothing but the seed and the step."""
+    def epoch_size(self, clips: Sequence[Scene]) -> int:
+        """How many examples make an epoch."""
 
-    def evaluation_batches(self, clips: Sequence[Scene], records: Any, batch_size: int) -> Iterator[Batch]:
-        """Every clip once, in order."""
+    def training_batches(self, clips: Sequence[Scene], records: Any, steps: range) -> Iterator[Sequence[Batch]]:
+        """Each step's micro-batches, which must depend on nothing but the config and the step."""
 
     def losses(
         self, network: Any, batch: Batch, keys: Key[Array, " B"], axis_name: str | None
     ) -> dict[str, Float[Array, " B"]]:
         """`loss` and its parts for each example, in training mode."""
 
-    def scores(self, network: Any, batch: Batch) -> Any:
-        """A tree of arrays whose first axis is B."""
-
-    def decode(self, scores: Any, clip: Scene) -> Grouping:
-        """One clip's groups, those of one person included."""
+    def group(self, variables: Any, clips: Sequence[Scene], records: Any) -> list[Grouping]:
+        """Each clip's groups under the network's variables. Groups of one may be among them."""

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +13,11 @@ from ml_collections import ConfigDict
 from data_pipelines.errors import InputError
 from data_pipelines.scene import DataSet
 from gadjax.config import flatten
+from gadjax.stored import read_description, write_description
 
-FORMAT_VERSION = 1
 _PATHS = ("root", "records", "truth_file")
 _MAY_CHANGE_ON_RESUME = (
-    *(f"config.data.{name}" for name in (*_PATHS, "generate")),
+    *(f"config.data.{name}" for name in (*_PATHS, "generate", "box_noise", "dropped_share")),
     *(f"config.train.{name}" for name in ("steps", "log_every", "checkpoint_every", "validate_every_epochs")),
     "config.model.weights",
     "config.model.precision",
@@ -53,10 +52,9 @@ class Workdir:
     def report(self) -> Path:
         return self.path / "report"
 
-    def read(self) -> tuple[ConfigDict, tuple[str, ...]]:
-        """The run's config and activities."""
-        stored = self._stored()
-        return ConfigDict(stored["config"]).lock(), stored["activities"]
+    def read(self) -> dict[str, Any]:
+        """The run's `config` and `activities`."""
+        return read_description(self.description, "workdir")
 
     @contextlib.contextmanager
     def claim(self, config: ConfigDict, data: DataSet) -> Iterator[None]:
@@ -71,31 +69,12 @@ class Workdir:
             if any(step.name.isdecimal() for folder in (self.latest, self.best) for step in folder.glob("*")):
                 self._check_resumable(description)
             elif self.log.exists() or self.description.exists():
-                self._stored()  # another program's files of these names must not be overwritten
-            draft = self.description.with_suffix(".draft")
-            draft.write_text(json.dumps(description, indent=1) + "\n")
-            draft.replace(self.description)
+                self.read()  # another program's files of these names must not be overwritten
+            write_description(self.description, description)
             yield
 
-    def _stored(self) -> dict[str, Any]:
-        def with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
-            return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
-
-        try:
-            stored = json.loads(self.description.read_bytes(), object_hook=with_tuples)
-            version = stored["format_version"]
-        except (OSError, ValueError, KeyError, TypeError):
-            raise InputError(
-                f"{self.path} is not a gadjax workdir: it has no run.json of ours. Choose another folder."
-            ) from None
-        if version != FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} has format {version}, and this gadjax reads {FORMAT_VERSION}. Upgrade gadjax."
-            )
-        return stored
-
     def _check_resumable(self, description: dict[str, Any]) -> None:
-        before, now = dict(flatten(self._stored())), dict(flatten(description))
+        before, now = dict(flatten(self.read())), dict(flatten(description))
         changes = [
             f"{key.removeprefix('config.')}: {before.get(key)!r} then, {now.get(key)!r} now"
             for key in sorted(before.keys() | now.keys())
@@ -111,9 +90,8 @@ def _describe(config: ConfigDict, data: DataSet) -> dict[str, Any]:
     for name in _PATHS:
         if path := settings["data"][name]:
             settings["data"][name] = str(Path(path).expanduser().resolve())
-    names = [clip.name for clip in data.splits["train"]]
+    names = [clip.name for clip in data.training_clips]
     return {
-        "format_version": FORMAT_VERSION,
         "activities": data.activities,
         "training_clips": f"{len(names)} ({hashlib.sha256(repr(names).encode()).hexdigest()[:12]})",
         "config": settings,

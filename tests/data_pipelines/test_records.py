@@ -19,7 +19,7 @@ def clips(tmp_path):
     """Frames 1 to 12, 13 to 14, and 1 to 4 of another scene."""
     write_scene_folder(tmp_path / "scenes" / "a", frames=14)
     write_scene_folder(tmp_path / "scenes" / "b", frames=4)
-    return read_scene_folders(tmp_path / "scenes", [], [], 6).clips
+    return read_scene_folders(tmp_path / "scenes", [], []).with_each(lambda scene: scene.clips(6)).clips
 
 
 @pytest.fixture

@@ -49,7 +49,7 @@ def test_text_ids_come_back_as_typed(file):
         ("1.5,7,0,0,1,1\n", "whole number"),
         ("1;7;1,234;0;1;1\n2;7;999;0;1;1\n", "thousands or decimals"),
         ("1,-1,0,0,1,1\n1,-1,5,5,1,1\n", "detections"),
-        ("1,7,0.5,0.5\n", "no boxes"),
+        ("1,7,0.5,0.5,1\n", "no boxes"),
         ("1,7,0,0,-1,1\n", "negative"),
         ("a,b,c,d,e,f\n1,7,0,0,1,1\n", "line 1.*header"),
         ("frame,x,y,w,h\n1,0,0,1,1\n", "no id column"),
@@ -63,7 +63,7 @@ def test_bad_tracks_name_the_cause(file, text, message):
 
 def test_only_truth_files_have_ignored_rows(file):
     path = file("1,1,0,0,1,1,1,1,1\n1,2,0,0,1,1,0,1,1\n1,3,0,0,1,1,1,7,1\n")
-    assert (read_tracks(path, is_truth=True).ids, read_tracks(path).ids) == ((1,), (1, 2, 3))
+    assert (read_tracks(path).ids, read_tracks(path.rename(path.with_name("gt.txt"))).ids) == ((1, 2, 3), (1,))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_long_scene_is_cut_into_clips_with_the_groups_of_their_time(tmp_path):
     spans = "Track;Group;Activity;First frame;Last frame\n1;a;Talking;1;12\n2;a;Talking;;\n3;a;;5;\n3;b;Waiting;1;4\n"
     write_scene_folder(tmp_path / "hall", frames=20, groups=spans)
     write_scene_folder(tmp_path / "yard", groups="track,group,activity\n1,1,TALKING\n3,1,\n")
-    data = read_scene_folders(tmp_path, validation=[], test=["yard"], clip_seconds=6)
+    data = read_scene_folders(tmp_path, validation=[], test=["yard"]).with_each(lambda scene: scene.clips(6))
     first, second = data.splits["train"]
     assert (first.name, second.name, second.frames.tolist()) == ("hall/1", "hall/13", list(range(13, 21)))
     assert first.truth == grouping(([1, 2, 3], "Talking"))
@@ -127,12 +127,12 @@ def test_frames_named_from_0_go_with_tracks_counted_either_way(tmp_path, first):
 def test_the_faults_of_all_scenes_are_listed(tmp_path):
     (write_scene_folder(tmp_path / "a") / "img1" / "3.jpg").unlink()
     (write_scene_folder(tmp_path / "b") / "groups.csv").unlink()
-    (write_scene_folder(tmp_path / "c") / "seqinfo.ini").unlink()
-    with pytest.raises(InputError, match=r"(?s)3 faults.*missing frame 3.*no labels.*frame rate is unknown"):
-        read_scene_folders(tmp_path, [], [], 6)
+    (write_scene_folder(tmp_path / "c") / "seqinfo.ini").write_text("frameRate=fast")
+    with pytest.raises(InputError, match=r"(?s)3 faults.*missing frame 3.*no labels.*frameRate is 'fast'"):
+        read_scene_folders(tmp_path, [], [])
 
 
 @needs_real_data
 def test_a_real_scene_folder():
-    (clip,) = read_scene_folders(REAL_DATA / "students03_clip", [], [], 6).clips
+    (clip,) = read_scene_folders(REAL_DATA / "students03_clip", [], []).clips
     assert (len(clip.ids), len(clip.frames), len(clip.truth.groups), clip.image_size) == (55, 9, 15, (720, 576))

@@ -140,8 +140,9 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpo
     clean = ActivityTask.training_batches
 
     def poisoned(*arguments):
-        for step, (clips, labels) in enumerate(clean(*arguments), 1):
-            yield clips._replace(boxes=clips.boxes * (np.nan if step == 3 else 1)), labels
+        for step, batch in enumerate(clean(*arguments), 1):
+            poison = np.nan if step == 3 else 1
+            yield [(clips._replace(boxes=clips.boxes * poison), labels) for clips, labels in batch]
 
     monkeypatch.setattr(ActivityTask, "training_batches", poisoned)
     status, message = failure(capsys, run, cafe, tmp_path / "run", POSITIONS | {"train.log_every": 100})

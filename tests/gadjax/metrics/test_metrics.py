@@ -6,7 +6,7 @@ import pytest
 from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import Scene
 from gadjax.metrics.cafe import confusion_matrix, official_file_scores, official_model_scores, ranked_scores
-from gadjax.metrics.distance_rule import affinities, distance_groupings
+from gadjax.metrics.distance_rule import Affinities, distance_groupings
 from gadjax.metrics.half import half_scores
 from gadjax.metrics.social_cad import social_cad_scores
 from gadjax.scoring import pairs_of
@@ -107,7 +107,7 @@ def test_distance_rule_by_hand():
     boxes[0, :3] = [[x - 10, 0, x + 10, 100] for x in (0, 50, 130)]
     boxes[1, 3] = boxes[0, 0]
     scene = Scene.from_boxes("", boxes)
-    np.testing.assert_allclose(affinities(scene)[0], [1, np.exp(-0.5), np.exp(-1.3), 0])
+    np.testing.assert_allclose(Affinities(scene)(np.array([[0, 1], [0, 2], [0, 3]])), [np.exp(-0.5), np.exp(-1.3), 0])
     # The third joins at the mean of exp(-0.8) and exp(-1.3), which is exp(-1.019).
     found = distance_groupings(scene, [0.4, 1.0, 1.03])
     assert [[sorted(group.members) for group in one.groups] for one in found] == [[], [[0, 1]], [[0, 1, 2]]]

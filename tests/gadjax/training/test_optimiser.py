@@ -7,14 +7,14 @@ from gadjax.training.optimiser import build_optimiser, learning_rate, scheduled_
 
 def test_the_papers_schedule_changes_once_an_epoch():
     train = load_config("cafe", {"train.steps": "7"}).train
-    assert scheduled_steps(train, clips=160) == 300
-    rates = learning_rate(train, clips=160)(np.arange(300)).reshape(30, 10)
+    assert scheduled_steps(train, epoch_size=160) == 300
+    rates = learning_rate(train, epoch_size=160)(np.arange(300)).reshape(30, 10)
     expected = np.interp(np.arange(30), [0, 4, 29], [1e-5, 1e-4, 1e-5])
     np.testing.assert_allclose(rates, np.tile(expected[:, None], 10), rtol=1e-5)
 
 
 def test_weight_decay_goes_through_adam():
     # With L2, Adam scales the decay's tiny gradient up to a whole step. AdamW would move by 1e-9.
-    optimiser, weights = build_optimiser(load_config("cafe").train, clips=160), np.ones(1, np.float32)
+    optimiser, weights = build_optimiser(load_config("cafe").train, epoch_size=160), np.ones(1, np.float32)
     updates, _ = optimiser.update(np.zeros(1, np.float32), optimiser.init(weights), weights)
     assert updates[0] == pytest.approx(-1e-5, rel=1e-3)

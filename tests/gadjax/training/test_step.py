@@ -9,7 +9,7 @@ from data_pipelines.sampling import evaluation_sample
 from gadjax.activity.batches import clip_inputs, clip_labels
 from gadjax.activity.task import ActivityTask
 from gadjax.config import load_config
-from gadjax.training.step import TrainState, make_score_step, make_train_step
+from gadjax.training.step import TrainState, make_score_step, make_train_step, micro_batches
 from tests.builders import TINY, random_clip
 
 CLIPS = [random_clip(seed, people=2 + seed, groups=1 + seed // 2, frames=1 + seed % 3) for seed in range(8)]
@@ -35,8 +35,8 @@ def batch():
 
 
 def update(task, batch, micro_batch, devices):
-    step = make_train_step(task, DESCENT, micro_batch, 0, jax.devices("cpu")[:devices])
-    return jax.device_get(step(start(task), batch))
+    step = make_train_step(task, DESCENT, 0, jax.devices("cpu")[:devices])
+    return jax.device_get(step(start(task), micro_batches(batch, micro_batch)))
 
 
 def assert_same(first, second):
@@ -76,7 +76,7 @@ def test_bfloat16_keeps_float32_state_and_nearly_the_same_loss(batch):
 def test_every_clip_is_scored_once_and_in_order(batch_size, devices):
     task = make_task(**{"model.backbone": "none"})
     network = task.build(0)
-    step = make_score_step(task, batch_size, jax.devices("cpu")[:devices])
+    step = make_score_step(nnx.graphdef(network), task.scores, batch_size, jax.devices("cpu")[:devices])
     scores = [
         one for part in task.evaluation_batches(CLIPS, None, batch_size) for one in step(nnx.state(network), part)
     ]

@@ -1,0 +1,22 @@
+"""GroupTransformer as published for small scenes, on JRDB-Group, from positions alone.
+
+    python -m gadjax.train --config configs/jrdb_group.py --config.data.root=DIR
+
+docs/results.md has its time and scores. With the frames at hand, --config.model.backbone=resnet50 is the paper's model.
+"""
+
+from ml_collections import ConfigDict
+
+from gadjax.config import SHIPPED, load_config
+
+
+def get_config() -> ConfigDict:
+    config = load_config(SHIPPED / "panda.py")
+    config.data.update(format="jrdb", root="data/jrdb", test=())
+    config.model.update(backbone="none", x_scale=8.0)
+    config.edges.update(training_distance=0.5, distance=0.75, overlap=0.001)
+    # The released program's label propagation has threshold 0 here, with this step.
+    config.clustering.update(method="spectral", threshold=0.5, step=0.1)
+    # JRDB's validation split is the one that is reported, so it must not choose the checkpoint.
+    config.train.update(epochs=20, rate_drops=(), select_by="last")
+    return config

@@ -1,0 +1,54 @@
+"""What the activity model needs of its config and its data."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ml_collections import ConfigDict
+
+from data_pipelines.errors import InputError, check_choice
+from data_pipelines.scene import DataSet, Scene
+
+if TYPE_CHECKING:
+    from data_pipelines.records import Records
+
+# Attention and the losses grow with the square of this, or faster.
+MOST_PEOPLE = 512
+
+
+def check_config(config: ConfigDict) -> None:
+    model, size = config.model, config.data.image_size
+    check_choice("model.precision", model.precision, ("auto", "float32", "bfloat16"))
+    for holds, message in (
+        (model.tokens >= 2, "model.tokens must be at least 2."),
+        (model.width % math.lcm(4, model.heads) == 0, "model.width must be a multiple of 4 and of model.heads."),
+        (len(size) == 2 and min(size) >= 32, "data.image_size must be WIDTH,HEIGHT, each at least 32."),
+    ):
+        if not holds:
+            raise InputError(message)
+
+
+def needs_pixels(config: ConfigDict) -> bool:
+    return config.model.backbone != "none"
+
+
+def as_clips(config: ConfigDict, data: DataSet) -> DataSet:
+    """Whole recordings are cut into windows. Café and Social-CAD come as clips."""
+    if data.benchmark == "groups":
+        data = data.with_each(lambda scene: scene.clips(config.data.clip_seconds))
+    for clip in data.clips:
+        clip.size_of_image()
+    check_people(data.clips)
+    return data
+
+
+def check_people(clips: Iterable[Scene]) -> None:
+    if crowded := [f"{clip.name} has {len(clip.ids)}" for clip in clips if len(clip.ids) > MOST_PEOPLE]:
+        raise InputError(f"The activity model takes at most {MOST_PEOPLE} people in a clip, but {', '.join(crowded)}.")
+
+
+def open_records(config: ConfigDict, data: DataSet) -> "Records":
+    from data_pipelines.records import Records
+
+    return Records(data.clips, Path(config.data.records).expanduser(), config.data.image_size, config.data.jpeg_quality)

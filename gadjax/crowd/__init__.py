@@ -1,0 +1,1 @@
+"""GroupTransformer, the crowd paper's model."""

@@ -1,0 +1,63 @@
+"""The paper's two ways from affinities to groups. Both give each person a label."""
+
+import itertools
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy import linalg, sparse
+from scipy.sparse.csgraph import connected_components
+
+from data_pipelines.pairs import Pairs
+
+
+def label_propagation(
+    people: int, edges: Pairs, affinity: Float[np.ndarray, " E"], threshold: float, max_size: int, step: float
+) -> Int[np.ndarray, " N"]:
+    """Connected components, with the bar raised step by step inside those that have more than `max_size` people.
+
+    People whom no bar can part, since their affinities are 1, stay one group whatever its size.
+    """
+    edges, affinity = edges[affinity > threshold], affinity[affinity > threshold]
+    bars, highest = [affinity.min(initial=1)], affinity.max(initial=0, where=affinity < 1)
+    while bars[-1] <= highest:
+        bars.append(max(bars[-1] + (1 - bars[-1]) * step, np.nextafter(bars[-1], 2)))
+    passed = np.searchsorted(bars, affinity, "right")
+    # Going down from the highest bar gives the same components in one pass. The last to fit under the cap are kept.
+    labels, component = np.arange(people), [[person] for person in range(people)]
+    for bar, joining in itertools.groupby(np.argsort(-passed).tolist(), passed.tolist().__getitem__):
+        grown = []
+        for one, two in edges[list(joining)].tolist():
+            if component[one] is not component[two]:
+                smaller, larger = sorted((component[one], component[two]), key=len)
+                larger += smaller
+                for person in smaller:
+                    component[person] = larger
+                grown.append(one)
+        for members in {component[person][0]: component[person] for person in grown}.values():
+            if len(members) <= max_size or bar == len(bars):
+                labels[members] = members[0]
+    return labels
+
+
+def spectral_clustering(
+    people: int, edges: Pairs, affinity: Float[np.ndarray, " E"], threshold: float
+) -> Int[np.ndarray, " N"]:
+    """Of each connected part of the edges above the threshold. The number of groups is found from the spectrum."""
+    kept = affinity > threshold
+    matrix = sparse.csr_array((affinity[kept], tuple(edges[kept].T)), shape=(people, people))
+    matrix = matrix + matrix.T + sparse.eye_array(people)
+    parts, labels = connected_components(matrix)[1], np.arange(people)
+    for part in np.flatnonzero(np.bincount(parts) > 1):
+        members = np.flatnonzero(parts == part)
+        block = matrix[members][:, members].toarray()
+        values, vectors = linalg.eigh(block / np.sqrt(np.outer(block.sum(0), block.sum(0))))
+        # A group gives an eigenvalue near 1 and a split inside it one near 0.
+        embedding = vectors[:, values > CUT]
+        # Damle, Minden and Ying's pivoted QR assigns people to the groups with no random start, unlike k-means.
+        pivots = linalg.qr(embedding.T, mode="r", pivoting=True)[1][: embedding.shape[1]]
+        left, _, right = linalg.svd(embedding[pivots].T)
+        labels[members] = members[np.abs(embedding @ left @ right).argmax(1)]
+    return labels
+
+
+CUT = 0.5

@@ -1,0 +1,1 @@
+"""The relative model: groups from how people stand and move towards each other, in body heights and seconds."""

@@ -1,0 +1,59 @@
+"""The JSON file that says what a workdir or an exported model is, and in which format."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from data_pipelines.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """The old file stays until the new one is whole."""
+    draft = path.with_name(f"{path.name}.draft")
+    draft.write_bytes(content)
+    draft.replace(path)
+
+
+def write_description(path: Path, fields: dict[str, Any]) -> None:
+    replace_file(path, (json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=1) + "\n").encode())
+
+
+def read_description(path: Path, subject: str) -> dict[str, Any]:
+    def with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+        return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+
+    try:
+        stored = json.loads(path.read_bytes(), object_hook=with_tuples)
+        version = stored.pop("format_version")
+        if version == FORMAT_VERSION and "activities" in stored and stored["config"]["model"]["kind"]:
+            return stored
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        version = FORMAT_VERSION
+    if version != FORMAT_VERSION:
+        raise InputError(f"{path.parent} has format {version}, and this gadjax reads {FORMAT_VERSION}. Upgrade gadjax.")
+    raise InputError(f"{path.parent} is not a gadjax {subject}: it has no {path.name} of ours. Choose another folder.")
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+
+    @property
+    def description(self) -> Path:
+        return self.path / "model.json"
+
+    @property
+    def weights(self) -> Path:
+        return self.path / "model.safetensors"
+
+    def read(self) -> dict[str, Any]:
+        return read_description(self.description, "model")
+
+    def claim(self) -> None:
+        """Make the folder, unless another program's files have our names there."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        if self.description.exists() or self.weights.exists():
+            self.read()
