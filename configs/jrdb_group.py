@@ -15,8 +15,9 @@ def get_config() -> ConfigDict:
     config.data.update(format="jrdb", root="data/jrdb", test=())
     config.model.update(backbone="none", x_scale=8.0)
     config.edges.update(training_distance=0.5, distance=0.75, overlap=0.001)
-    # The released program's label propagation has threshold 0 here, with this step.
-    config.clustering.update(method="spectral", threshold=0.5, step=0.1)
+    # The paper gives no threshold, so half of the training sequences chose this one. The released program has label
+    # propagation here, with threshold 0 and this step.
+    config.clustering.update(method="spectral", threshold=0.7, step=0.1)
     # JRDB's validation split is the one that is reported, so it must not choose the checkpoint.
     config.train.update(epochs=20, rate_drops=(), select_by="last")
     return config

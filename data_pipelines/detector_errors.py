@@ -10,7 +10,7 @@ from data_pipelines.scene import Scene, recordings
 
 
 def jittered(scene: Scene, deviation: float, rng: np.random.Generator) -> Scene:
-    """Normal noise on each side of each box, as a share of its width or height. A ground point's is of a body height."""
+    """Normal noise on each side of each box, as a share of its width or height, or on the ground of a body height."""
     noise = rng.normal(0, deviation, scene.row_box.shape)
     if scene.on_ground:
         return dataclasses.replace(scene, row_box=scene.row_box + np.tile(noise[:, :2], 2) * scene.heights[:, None])

@@ -25,7 +25,7 @@ def average_linkage(
     links: dict[int, dict[int, Link]] = {}
     queue = []
     for (one, two), value in zip(edges.tolist(), affinity.tolist(), strict=True):
-        links.setdefault(one, {})[two] = links.setdefault(two, {})[one] = link = value, 1
+        links.setdefault(one, {})[two] = links.setdefault(two, {})[one] = link = value, 1.0
         if value >= lowest:
             queue.append((-value, one, two, link))
     heapq.heapify(queue)
@@ -63,7 +63,7 @@ def clusters_at(merges: Sequence[Merge], threshold: float) -> list[tuple[list[in
 def grouping_at(
     merges: Sequence[Merge], threshold: float, names: Sequence[TrackId], people: Sequence[TrackId]
 ) -> Grouping:
-    """The groups when merging stops below this affinity, each scored by its last merge. `names` are the numbers' ids."""
+    """The groups when merging stops below this affinity, scored by their last merges. `names` are the numbers' ids."""
     groups = (
         Group(tuple(sorted((names[member] for member in members), key=id_order)), score=affinity)
         for members, affinity in clusters_at(merges, threshold)

@@ -9,6 +9,7 @@ from PIL import Image
 
 from data_pipelines.grouping import Group, Grouping
 from data_pipelines.readers.cafe import ACTIVITIES
+from data_pipelines.readers.groups_csv import write_groups
 from data_pipelines.scene import Scene
 
 ROOT = Path(__file__).parents[1]
@@ -58,3 +59,32 @@ def write_scene_folder(folder, frames=6, groups="track,group,activity\n1,a,Talki
         for frame in range(1, frames + 1):
             Image.new("RGB", (64, 48), (10 * frame,) * 3).save(folder / "img1" / f"{frame}.jpg")
     return folder
+
+
+def members(found):
+    """The groups as a set, whatever their order."""
+    return {frozenset(group.members) for group in found.groups}
+
+
+def write_tracks(path, scene):
+    """In MOT's columns, or as frame, id, x, y for ground positions."""
+    corner, size = scene.row_box[:, :2], scene.row_box[:, 2:] - scene.row_box[:, :2]
+    numbers = corner if scene.on_ground else np.hstack([corner, size])
+    rows = zip(scene.frames[scene.row_time], scene.row_person, numbers.tolist(), strict=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{frame},{scene.ids[n]},{','.join(map(str, row))}\n" for frame, n, row in rows))
+    return path
+
+
+def write_crowd_folder(folder, scene):
+    write_tracks(folder / "tracks.txt", scene)
+    write_groups(folder / "groups.csv", scene.truth.groups)
+    width, height = scene.image_size
+    (folder / "seqinfo.ini").write_text(f"frameRate={scene.fps}\nimWidth={width}\nimHeight={height}\n")
+    return folder
+
+
+def failure(capsys, command, *arguments):
+    with pytest.raises(SystemExit) as stop:
+        command(*arguments)
+    return stop.value.code, capsys.readouterr().err

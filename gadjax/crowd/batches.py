@@ -58,7 +58,7 @@ def stacked(samples: Sequence[Sample], most_frames: int) -> tuple[Rows, Any, Edg
         (
             layout.rows(sizes),
             None if appearance is None else padded(appearance, rows),
-            Edges(*map(padded, labelled, (edges, edges, pairs, pairs, pairs))),
+            jax.tree.map(padded, labelled, Edges._make((edges, edges, pairs, pairs, pairs))),
         )
         for layout, appearance, labelled in samples
     ]

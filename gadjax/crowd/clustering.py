@@ -52,12 +52,9 @@ def spectral_clustering(
         block = matrix[members][:, members].toarray()
         values, vectors = linalg.eigh(block / np.sqrt(np.outer(block.sum(0), block.sum(0))))
         # A group gives an eigenvalue near 1 and a split inside it one near 0.
-        embedding = vectors[:, values > CUT]
+        embedding = vectors[:, values > 0.5]
         # Damle, Minden and Ying's pivoted QR assigns people to the groups with no random start, unlike k-means.
         pivots = linalg.qr(embedding.T, mode="r", pivoting=True)[1][: embedding.shape[1]]
         left, _, right = linalg.svd(embedding[pivots].T)
         labels[members] = members[np.abs(embedding @ left @ right).argmax(1)]
     return labels
-
-
-CUT = 0.5

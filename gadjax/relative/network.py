@@ -138,7 +138,7 @@ class PairNetwork(nnx.Module):
 
 
 class Ensemble(nnx.Module):
-    """M networks that learn side by side from different starts. With few labels, their mean is steadier than any one."""
+    """M networks that learn side by side from different starts. With few labels, their mean is steadier than one."""
 
     def __init__(self, members: int, width: int, rounds: int, rate: float, key: Key[Array, ""]) -> None:
         self.count = members

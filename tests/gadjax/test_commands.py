@@ -15,7 +15,7 @@ from data_pipelines.synthetic import generate_cafe
 from gadjax import evaluate, prepare, train
 from gadjax.score_files import score_files
 from gadjax.training.log import read_log
-from tests.builders import REAL_DATA, TINY, needs_real_data, write_scene_folder
+from tests.builders import REAL_DATA, TINY, failure, needs_real_data, write_scene_folder
 
 SHORT = TINY | {"train.batch_size": 6, "train.micro_batch_size": 4, "train.log_every": 1, "train.checkpoint_every": 2}
 POSITIONS = {"model.backbone": "none"}
@@ -29,12 +29,6 @@ def options(root, settings, config="demo"):
 def run(root, workdir, settings, config="demo"):
     train.main([*options(root, settings, config), "--workdir", str(workdir)])
     return json.loads((workdir / "report" / "metrics.json").read_text())
-
-
-def failure(capsys, command, *arguments):
-    with pytest.raises(SystemExit) as stop:
-        command(*arguments)
-    return stop.value.code, capsys.readouterr().err
 
 
 def restage(root, video, people, groups, frames=4):

@@ -16,6 +16,18 @@ def test_the_released_run_differs_from_the_paper_in_three_settings():
 
 
 @pytest.mark.parametrize(
+    ("name", "edges", "x_scale", "epochs", "drops"),
+    [("panda", (0.1, 0.2, 0.3), 1, 200, (50, 100, 150)), ("jrdb_group", (0.5, 0.75, 0.001), 8, 20, ())],
+)
+def test_the_crowd_papers_settings(name, edges, x_scale, epochs, drops):
+    config = load_config(name)
+    train = config.train
+    assert (config.edges.training_distance, config.edges.distance, config.edges.overlap) == edges
+    assert (config.model.x_scale, config.model.groups_in_sample, train.epochs) == (x_scale, 8, epochs)
+    assert (train.optimiser, train.learning_rate, train.batch_size, train.rate_drops) == ("sgd", 0.1, 10, drops)
+
+
+@pytest.mark.parametrize(
     ("key", "text", "value"),
     [
         ("train.steps", "7", 7),

@@ -13,6 +13,11 @@ def test_the_papers_schedule_changes_once_an_epoch():
     np.testing.assert_allclose(rates, np.tile(expected[:, None], 10), rtol=1e-5)
 
 
+def test_the_crowd_papers_rate_is_divided_by_five_three_times():
+    rate = learning_rate(load_config("panda").train, epoch_size=90)
+    np.testing.assert_allclose(rate(np.array([0, 449, 450, 900, 1799])), [0.1, 0.1, 0.02, 0.004, 0.0008], rtol=1e-5)
+
+
 def test_weight_decay_goes_through_adam():
     # With L2, Adam scales the decay's tiny gradient up to a whole step. AdamW would move by 1e-9.
     optimiser, weights = build_optimiser(load_config("cafe").train, epoch_size=160), np.ones(1, np.float32)
