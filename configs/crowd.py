@@ -26,6 +26,6 @@ def get_config() -> ConfigDict:
 
     # An example is 256 pairs of people.
     config.train.update(batch_size=2, micro_batch_size=2, optimiser="adamw", learning_rate=3e-3, weight_decay=0.3)
-    config.train.update(epochs=80, warmup_epochs=4, lowest_rate_share=0.02, rate_drops=())
+    config.train.update(epochs=130, warmup_epochs=4, lowest_rate_share=0.02, rate_drops=())
     config.train.update(log_every=100, checkpoint_every=1000)
     return config

@@ -131,7 +131,7 @@ class Scene:
     def _frames_by_person(self) -> dict[TrackId, Int[np.ndarray, " F"]]:
         return {track: self.frames[self.row_time[rows]] for track, rows in self.rows_by_person().items()}
 
-    def only(self, rows: Bool[np.ndarray, " R"] | slice) -> "Scene":
+    def only(self, rows: Bool[np.ndarray, " R"] | Int[np.ndarray, " S"] | slice) -> "Scene":
         """With the same people and frames, some of which may be left without a row."""
         return dataclasses.replace(
             self,

@@ -15,6 +15,10 @@ def augmented(scene: Scene, rng: np.random.Generator) -> tuple[Scene, Int[np.nda
     scene = dataclasses.replace(scene, fps=scene.frame_rate() * _factor(rng, 1.25), truth=None)
     if rng.random() < 0.5:
         scene = _reversed(scene)
+    if scene.on_ground and rng.random() < 0.3:
+        scene = _folded(scene, labels, rng)
+    if scene.on_ground:
+        scene = dataclasses.replace(scene, row_box=scene.row_box * 1.3 ** rng.uniform(-0.5, 1))
     if scene.on_ground and rng.random() < 0.5:
         scene = _filmed(scene, rng)
     if rng.random() < 0.3:
@@ -41,11 +45,24 @@ def _reversed(scene: Scene) -> Scene:
     )
 
 
+def _folded(scene: Scene, labels: Int[np.ndarray, " N"], rng: np.random.Generator) -> Scene:
+    """A denser crowd: stretches of the recording laid over each other, each with the groups that begin in it."""
+    parts = rng.integers(2, 6)
+    begins = np.full(labels.max() + 1, len(scene.frames))
+    np.minimum.at(begins, labels[scene.row_person], scene.row_time)
+    part = begins[labels[scene.row_person]] * parts // len(scene.frames)
+    frames, time = np.unique(
+        scene.frames[scene.row_time] - scene.frames[part * len(scene.frames) // parts], return_inverse=True
+    )
+    boxes = scene.row_box + np.tile(rng.normal(0, 1.5, (parts, 2)), 2)[part]
+    return dataclasses.replace(scene, frames=frames, row_time=time, row_box=boxes).only(np.argsort(time, kind="stable"))
+
+
 def _filmed(scene: Scene, rng: np.random.Generator) -> Scene:
     """Ground positions as the boxes of a pinhole camera, from eye level to nearly overhead."""
     turned = (scene.feet - np.median(scene.feet, axis=0)) @ [1, 1j] * np.exp(2j * np.pi * rng.random())
-    tilt, distance = np.radians(rng.uniform(4, 50)), 12 * 4 ** rng.random()
-    stature = rng.normal(BODY_METRES, 0.09, len(scene.ids))[scene.row_person]
+    tilt, distance = np.radians(rng.uniform(4, 60)), 12 * 8 ** rng.random()
+    stature = rng.normal(BODY_METRES, 0.09, len(scene.ids))[scene.row_person] * rng.uniform(0.7, 1.1)
 
     def project(up: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
         depth = np.maximum(distance + turned.imag * np.cos(tilt) - up * np.sin(tilt), 0.5)
