@@ -48,6 +48,7 @@ def get_config() -> ConfigDict:
     config.loss = ConfigDict({"action": 1.0, "activity": 1.0, "membership": 5.0, "consistency": 2.0})
 
     config.train = train = ConfigDict()
+    train.init = ""  # a model to start from, as --init names it
     train.batch_size = 16
     train.micro_batch_size = 4  # clips in memory at once, over all devices: also what BatchNorm sees
     train.optimiser = "adam"  # adam, adamw or sgd

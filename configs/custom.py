@@ -1,16 +1,28 @@
-"""The Café paper's model on your own scene folders, with your own activity names.
+"""Any model on your own scene folders, with your own activity names or none.
 
-    python -m gadjax.train --config configs/custom.py --config.data.root=DIR \\
-        --config.data.validation=NAME,NAME --config.data.test=NAME,NAME
+    python -m gadjax.train --config configs/custom.py --config.data.root=DIR --init bundled
+    python -m gadjax.train --config configs/custom.py --config.data.root=DIR --config.model.kind=activity
+
+With --init, the kind and the sizes are that model's. --config.data.test=NAME,NAME holds scenes out.
 """
 
 from ml_collections import ConfigDict
 
+from data_pipelines.errors import check_choice
 from gadjax.config import SHIPPED, load_config
 
+_RECIPES = {"activity": "cafe.py", "relative": "crowd.py", "crowd": "panda.py"}
 
-def get_config() -> ConfigDict:
-    config = load_config(SHIPPED / "cafe.py")
-    config.data.update(format="scenes", root="data/scenes")
+
+def get_config(kind: str = "activity", fine_tuning: bool = False) -> ConfigDict:
+    check_choice("model.kind", kind, _RECIPES)
+    config = load_config(SHIPPED / _RECIPES[kind])
+    config.data.update(format="scenes", root="data/scenes", validation=(), test=())
     config.train.select_by = "f1"
+    if kind == "activity":
+        # A few minutes of video make few clips, and the paper's batch would leave them few steps.
+        config.train.batch_size = 4
+    if kind == "relative" and fine_tuning:
+        # Weight decay would wear away what the model knows of other scenes.
+        config.train.update(learning_rate=1e-3, weight_decay=0.0)
     return config

@@ -12,7 +12,7 @@ from PIL import Image
 
 from data_pipelines.errors import InputError
 from data_pipelines.scene import Scene
-from data_pipelines.storage import check_disk, claim_version, digest, version_of
+from data_pipelines.storage import check_disk, claim_version, digest
 from data_pipelines.terminal import console, track
 
 CROP_SIZE = (64, 128)
@@ -60,7 +60,7 @@ class CropFeatures:
         source = scene.footage.path.resolve()
         rows = hashlib.sha256(scene.frames[scene.row_time].tobytes() + scene.row_box.tobytes()).hexdigest()
         home = self._folder / f"{source.name}-crops-{digest([source, self._encoder, scene.image_size, rows])}"
-        with claim_version(home, version_of(scene.footage, scene.frames.tolist())) as folder:
+        with claim_version(home, scene.footage.version(scene.frames.tolist())) as folder:
             folder.mkdir(exist_ok=True)
             with (path := folder / "features.float16").open("ab") as file:
                 row_bytes = 2 * self._width

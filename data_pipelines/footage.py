@@ -1,23 +1,32 @@
-"""A scene's pixels: a folder of frames or a video file."""
+"""A scene's pixels: what every source of them offers, and those that are not a video file."""
 
 import contextlib
+import hashlib
 import os
 import re
+import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from PIL import Image
+import numpy as np
+from jaxtyping import UInt8
+from PIL import Image, ImageOps
 
 from data_pipelines.errors import InputError
+from data_pipelines.storage import digest
+
+if TYPE_CHECKING:
+    import av
 
 Size = tuple[int, int]
 """Width and height."""
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+FRAME_FOLDER = "img1"
 VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv")
 MOST_PIXELS = 1 << 29
 """A third more than a frame of PANDA. Decoded, it takes 2 GB."""
@@ -29,14 +38,34 @@ class Footage(Protocol):
     @property
     def path(self) -> Path: ...
 
-    def files(self, frames: Sequence[int]) -> list[Path]:
-        """The files that hold these frames."""
+    @property
+    def numbers(self) -> Sequence[int]:
+        """Of all its frames, rising."""
+
+    def version(self, frames: Sequence[int]) -> str:
+        """Changes whenever one of these frames does."""
+
+    def copy_to(self, folder: Path) -> str:
+        """Returns the name that it has there. A link would change when its source is overwritten."""
+
+    def play(self) -> "Iterator[tuple[int, av.VideoFrame]]":
+        """Every frame with its number. A frame's `rotation` is still to be applied."""
 
     def read(self, frames: Sequence[int], size: Size | None = None) -> Iterator[Image.Image]:
         """These frames in RGB, resized if a size is given. Their numbers must rise."""
 
 
-def _resized(image: Image.Image, size: Size | None) -> Image.Image:
+def version_of_files(frames: Sequence[int], files: Sequence[Path]) -> str:
+    return digest([frames, [(file.name, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]])
+
+
+def _played(footage: Footage) -> "Iterator[tuple[int, av.VideoFrame]]":
+    import av
+
+    return zip(footage.numbers, map(av.VideoFrame.from_image, footage.read(footage.numbers)), strict=True)
+
+
+def resized(image: Image.Image, size: Size | None) -> Image.Image:
     """It copies no more than it must, since a frame can be gigabytes."""
     image = image if image.mode == "RGB" else image.convert("RGB")
     # Pillow's bilinear filter antialiases, as the released program's does.
@@ -87,7 +116,24 @@ class FrameFolder:
                 held = {entry.name for entry in entries if entry.is_file() and entry.stat().st_size}
         missing = [self.names.get(frame, f"frame {frame}") for frame in frames if self.names.get(frame) not in held]
         if missing:
-            raise InputError(f"{self.path}: missing {', '.join(missing)}")
+            more = f" and {len(missing) - 20:,} more" if len(missing) > 20 else ""
+            raise InputError(f"{self.path}: missing {', '.join(missing[:20])}{more}")
+
+    @property
+    def numbers(self) -> list[int]:
+        return sorted(self.names)
+
+    def version(self, frames: Sequence[int]) -> str:
+        return version_of_files(frames, self.files(frames))
+
+    def copy_to(self, folder: Path) -> str:
+        (folder / FRAME_FOLDER).mkdir()
+        for name in self.names.values():
+            shutil.copyfile(self.path / name, folder / FRAME_FOLDER / name)
+        return FRAME_FOLDER
+
+    def play(self) -> "Iterator[tuple[int, av.VideoFrame]]":
+        return _played(self)
 
     def files(self, frames: Sequence[int]) -> list[Path]:
         return [self.path / self.names[frame] for frame in frames]
@@ -96,8 +142,9 @@ class FrameFolder:
         def decode(file: Path) -> Image.Image | None:
             try:
                 with _open(file) as image:
+                    ImageOps.exif_transpose(image, in_place=True)
                     image.load()
-                    return _resized(image, size)
+                    return resized(image, size)
             except OSError:
                 damaged.append(file.name)
                 return None
@@ -115,38 +162,32 @@ class FrameFolder:
             raise InputError(f"{self.path}: can't decode {', '.join(sorted(damaged))}")
 
 
-@dataclass(frozen=True)
-class Video:
-    """A video file, whose first frame is frame 1."""
+@dataclass(frozen=True, eq=False)
+class FrameArray:
+    frames: UInt8[np.ndarray, "T H W 3"]
+    first_frame: int = 1
+    path: Path = Path("frames")
 
-    path: Path
+    def __post_init__(self) -> None:
+        frames = self.frames
+        if frames.dtype != np.uint8 or frames.ndim != 4 or frames.shape[-1] != 3 or not frames.size:
+            raise InputError(f"frames must be uint8 [T, H, W, 3], not {frames.dtype} {list(frames.shape)}.")
 
-    def fps(self) -> float | None:
-        import av
+    @property
+    def numbers(self) -> range:
+        return range(self.first_frame, self.first_frame + len(self.frames))
 
-        try:
-            with av.open(self.path.absolute()) as container:
-                rate = container.streams.video[0].average_rate
-        except (av.FFmpegError, IndexError) as error:
-            raise InputError(f"{self.path} can't be opened as a video: {error}") from None
-        return float(rate) if rate else None
+    def version(self, frames: Sequence[int]) -> str:
+        return digest([frames, [hashlib.sha256(image.tobytes()).digest() for image in self.read(frames)]])
 
-    def files(self, frames: Sequence[int]) -> list[Path]:
-        return [self.path]
+    def copy_to(self, folder: Path) -> str:
+        (folder / FRAME_FOLDER).mkdir()
+        for number, image in zip(self.numbers, self.read(self.numbers), strict=True):
+            image.save(folder / FRAME_FOLDER / f"{number:06}.jpg", quality=95)
+        return FRAME_FOLDER
+
+    def play(self) -> "Iterator[tuple[int, av.VideoFrame]]":
+        return _played(self)
 
     def read(self, frames: Sequence[int], size: Size | None = None) -> Iterator[Image.Image]:
-        import av
-
-        wanted, number = set(frames), 0
-        try:
-            with av.open(self.path.absolute()) as container:
-                for number, frame in enumerate(container.decode(video=0), 1):
-                    if number in wanted:
-                        wanted.remove(number)
-                        yield _resized(frame.to_image().rotate(frame.rotation, expand=True), size)
-                    if not wanted:
-                        return
-        except av.FFmpegError as error:
-            raise InputError(f"{self.path} is damaged after frame {number}: {error}") from None
-        if wanted:
-            raise InputError(f"{self.path} has frames 1 to {number}, but the tracks use frame {min(wanted)}.")
+        return (resized(Image.fromarray(self.frames[frame - self.first_frame]), size) for frame in frames)

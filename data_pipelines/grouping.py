@@ -28,6 +28,8 @@ class Group:
 class Grouping:
     groups: tuple[Group, ...] = ()
     outliers: tuple[TrackId, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Where the model met its limits."""
 
     @classmethod
     def among(cls, people: Iterable[TrackId], groups: Iterable[Group]) -> "Grouping":
@@ -64,6 +66,12 @@ class Grouping:
         return [group_of.get(person, alone) for alone, person in enumerate(people, len(self.groups))]
 
     @property
+    def numbers(self) -> list[int]:
+        """Each group's id, counted from 1. The stretches of one group share theirs."""
+        known: dict[str | int, int] = {}
+        return [known.setdefault(group.name or place, len(known) + 1) for place, group in enumerate(self.groups)]
+
+    @property
     def people(self) -> tuple[TrackId, ...]:
         return tuple(dict.fromkeys([*(member for group in self.groups for member in group.members), *self.outliers]))
 
@@ -73,7 +81,8 @@ class Grouping:
 
     def within(self, people: Sequence[TrackId]) -> "Grouping":
         """The groups of two or more that are left among these people."""
-        groups = (replace(group, members=tuple(filter(people.__contains__, group.members))) for group in self.groups)
+        known = set(people)
+        groups = (replace(group, members=tuple(filter(known.__contains__, group.members))) for group in self.groups)
         return Grouping.among(people, groups).at_least(2)
 
     def without_outliers(self, activity: str = "") -> "Grouping":
@@ -83,6 +92,7 @@ class Grouping:
     def __str__(self) -> str:
         lines = [
             f"{group.activity or 'group'} ({group.score:.2f}): {', '.join(map(str, group.members))}"
+            + (" in frames {} to {}".format(*group.frames) if group.frames else "")
             for group in self.groups
         ]
-        return "\n".join([*lines, f"outliers: {', '.join(map(str, self.outliers)) or 'none'}"])
+        return "\n".join([*lines, f"outliers: {', '.join(map(str, self.outliers)) or 'none'}", *self.notes])

@@ -19,7 +19,7 @@ from PIL import Image
 from data_pipelines.errors import Faults, InputError
 from data_pipelines.footage import Footage, Size
 from data_pipelines.scene import Scene
-from data_pipelines.storage import check_disk, claim_version, digest, version_of
+from data_pipelines.storage import check_disk, claim_version, digest
 from data_pipelines.tensorflow_setup import tfds
 from data_pipelines.terminal import console, track
 
@@ -66,7 +66,7 @@ class Records:
         source = Path(os.path.commonpath([footage.path.resolve() for footage in self._frames] or [folder]))
         name = f"{source.name}-{size[0]}x{size[1]}-{digest([source, quality])}"
         versions = [
-            (footage.path.resolve().relative_to(source), version_of(footage, frames.tolist()))
+            (footage.path.resolve().relative_to(source), footage.version(frames.tolist()))
             for footage, frames in self._frames.items()
         ]
         with claim_version(folder / name, digest(versions)) as self.folder:

@@ -5,6 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,14 @@ class Scene:
     """The image's right edge joins its left."""
     row_facing: Int[np.ndarray, " R"] | None = None
     """GroupTransformer's code, from 0 for right to 5 for right front."""
+    clock: Float[np.ndarray, " T"] | None = None
+    """When each frame is shown, in seconds, where the frame rate varies."""
+    notes: tuple[str, ...] = ()
+    """What a reader of the results should know about the input."""
+    source: Path | None = None
+    """The file that the tracks came from."""
+    metres_per_unit: float | None = None
+    """What its ground positions were multiplied by."""
 
     @classmethod
     def from_boxes(cls, name: str, boxes: Float[np.ndarray, "T N 4"], **fields: Any) -> "Scene":
@@ -95,6 +104,16 @@ class Scene:
             raise InputError(f"{self.name}: the frame rate is unknown. Give --fps, or frameRate in seqinfo.ini.")
         return self.fps
 
+    @property
+    def seconds(self) -> Float[np.ndarray, " T"]:
+        """Since the first tracked frame."""
+        return (
+            (self.frames - self.frames[:1]) / self.frame_rate() if self.clock is None else self.clock - self.clock[:1]
+        )
+
+    def noting(self, note: str) -> "Scene":
+        return dataclasses.replace(self, notes=tuple(dict.fromkeys([*self.notes, note])))
+
     def size_of_image(self) -> tuple[int, int]:
         """For the models that read boxes as parts of an image."""
         if self.on_ground:
@@ -120,9 +139,22 @@ class Scene:
             spans.append((int(shared[0]), int(shared[-1])) if len(shared) else None)
         return spans
 
+    def sizes(self, groups: Iterable[Group]) -> list[int]:
+        """The most members that each group has at once. The fragments of one person's track count as one."""
+        spans = {track: seen[[0, -1]] for track, seen in self._frames_by_person().items() if len(seen)}
+        sizes = []
+        for group in groups:
+            first, last = np.sort([spans[member] for member in group.members], axis=0).T
+            moments = first.clip(*group.frames) if group.frames else first
+            sizes.append(int((first.searchsorted(moments, "right") - last.searchsorted(moments)).max()))
+        return sizes
+
     def timed(self, grouping: Grouping) -> Grouping:
-        spans = zip(grouping.groups, self.together(grouping.groups), strict=True)
-        return Grouping(tuple(dataclasses.replace(group, frames=span) for group, span in spans), grouping.outliers)
+        """With each group's frames, and without the groups whose members never meet."""
+        groups = zip(grouping.groups, self.together(grouping.groups), self.sizes(grouping.groups), strict=True)
+        return Grouping.among(
+            self.ids, (dataclasses.replace(one, frames=span) for one, span, size in groups if size > 1)
+        )
 
     def rows_by_person(self) -> dict[TrackId, Int[np.ndarray, " F"]]:
         ends = np.cumsum(np.bincount(self.row_person, minlength=len(self.ids)))
@@ -151,7 +183,7 @@ class Scene:
         """Consecutive windows of at most this length, leaving out those with no tracked frame."""
         if not len(self.frames):
             return [self]
-        window = (self.frames - self.frames[0]) // (seconds * self.frame_rate())
+        window = (self.seconds + 1e-9) // seconds
         edges = [0, *(np.flatnonzero(np.diff(window)) + 1), len(self.frames)]
         clips = [self.cut(start, stop) for start, stop in itertools.pairwise(edges)]
         return clips if len(clips) > 1 else [dataclasses.replace(clips[0], name=self.name)]
@@ -165,10 +197,31 @@ class Scene:
             name=f"{self.name}/{self.frames[start]}",
             ids=tuple(self.ids[person] for person in people),
             frames=self.frames[start:stop],
+            clock=None if self.clock is None else self.clock[start:stop],
             row_time=part.row_time - start,
             row_person=row_person,
         )
         return clip if self.truth is None else dataclasses.replace(clip, truth=clip.main_groups(self.truth))
+
+    def until(self, frame: int) -> "Scene":
+        return self.only(self.frames[self.row_time] <= frame).tidied()
+
+    def tidied(self) -> "Scene":
+        """Without the people and frames that have no row, and with each frame's rows in order of person."""
+        scene = self.only(np.lexsort((self.row_person, self.row_time)))
+        (people, row_person), (times, row_time) = (
+            np.unique(places, return_inverse=True) for places in (scene.row_person, scene.row_time)
+        )
+        ids = tuple(self.ids[person] for person in people)
+        return dataclasses.replace(
+            scene,
+            ids=ids,
+            frames=self.frames[times],
+            clock=None if self.clock is None else self.clock[times],
+            row_time=row_time,
+            row_person=row_person,
+            truth=self.truth and self.truth.within(ids),
+        )
 
     def main_groups(self, grouping: Grouping) -> Grouping:
         """Each person in the group in which they spend most of their frames here, unless they are mostly alone.

@@ -9,16 +9,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from data_pipelines.errors import InputError
-from data_pipelines.footage import Footage
 
 
 def digest(values: Sequence[object]) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:12]
-
-
-def version_of(footage: Footage, frames: Sequence[int]) -> str:
-    files = [(file.name, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in footage.files(frames)]
-    return digest([frames, files])
 
 
 @contextlib.contextmanager

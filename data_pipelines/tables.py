@@ -170,20 +170,16 @@ def read_table(
     sample = content[:_SAMPLE_CHARACTERS].split("\n")[: -1 if len(content) > _SAMPLE_CHARACTERS else None]
     separator = _separator(sample)
     rows = [_split(line, separator) for line in sample]
-    known = {name.replace("_", ""): name for name in [*layout, *(spellings or {})]}
-    known |= {spelling: name for name, others in (spellings or {}).items() for spelling in others}
-    skipped, header = _find_start(path, rows, known)
+    skipped, header = _find_start(path, rows, _known_names(layout, spellings or {}))
 
     width = max([len(header or layout), *map(len, rows[skipped:])])
-    names = [*(header or layout), *[None] * width][:width]
-    columns = [name or f"column {number + 1}" for number, name in enumerate(names)]
     try:
         # A column of mixed types is no news: `numbers` reads it again as text, and names the bad line.
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             cells = pd.read_csv(
                 io.BytesIO(content.split("\n", skipped)[-1].encode() if skipped < len(rows) else b""),
                 sep=r"\s+" if separator == " " else separator,
-                names=columns,
+                names=_columns(header or layout, width),
                 index_col=False,
                 dtype=dict.fromkeys(text, str),
                 skip_blank_lines=False,
@@ -198,13 +194,40 @@ def read_table(
     return Table(path, cells.dropna(how="all"), header is not None)
 
 
+def table_of(
+    rows: np.ndarray | pd.DataFrame, name: str, layout: Sequence[str], spellings: Mapping[str, Collection[str]]
+) -> Table:
+    """As `read_table`, for rows that are already in memory. They count from 1, as lines do."""
+    cells, known = pd.DataFrame(rows), _known_names(layout, spellings)
+    header = [known.get(_plain(str(column))) for column in cells]
+    if len(found := [*filter(None, header)]) > len(set(found)):
+        raise InputError(f"{name}: two columns mean the same. Remove one.")
+    cells = cells.set_axis(_columns(header if found else layout, len(header)), axis=1).set_axis(
+        range(1, len(cells) + 1)
+    )
+    return Table(Path(name), cells.dropna(how="all"), bool(found))
+
+
+def _known_names(layout: Sequence[str], spellings: Mapping[str, Collection[str]]) -> dict[str, str]:
+    known = {_plain(name): name for name in [*layout, *spellings]}
+    return known | {spelling: name for name, others in spellings.items() for spelling in others}
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def _columns(names: Sequence[str | None], width: int) -> list[str]:
+    return [name or f"column {number + 1}" for number, name in enumerate([*names, *[None] * width][:width])]
+
+
 def _find_start(path: Path, rows: list[list[str]], known: Mapping[str, str]) -> tuple[int, list[str | None] | None]:
     """How many lines stand above the data, and the header's columns if there is one."""
     filled = [[cell for cell in row if cell] for row in rows]
     usual_width = int(np.median([len(row) for row in filled if row] or [0]))
     title = None
     for number, row in enumerate(rows):
-        names = [known.get(re.sub(r"[^a-z0-9]", "", cell.lower())) for cell in row]
+        names = [known.get(_plain(cell)) for cell in row]
         found = [name for name in names if name]
         if len(found) >= max(2, len(filled[number]) / 3):
             if repeated := {name for name in found if found.count(name) > 1}:

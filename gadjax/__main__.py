@@ -5,10 +5,11 @@ import importlib
 import sys
 
 VERBS = {
-    "predict": "find the groups in a file of tracks",
+    "predict": "find the groups in a video or a file of tracks",
     "train": "train a model, then score it and write its report",
-    "prepare": "check a data set, print its statistics and build its records",
+    "prepare": "check a data set, draw its labels and build its records",
     "evaluate": "score a model, or a file of predictions",
+    "export": "write a model as one small folder",
 }
 
 

@@ -5,12 +5,23 @@ import contextlib
 import io
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from data_pipelines.errors import InputError
 from gadjax.errors import DivergedError
 
-CONFIG_HELP = "a config file, or the name of a shipped one. Change any setting with --config.KEY=VALUE"
 _PREFIX = "--config."
+
+
+def path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def add_config(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--config", required=True, help="a file, or a shipped config's name. Change a setting with --config.KEY=VALUE")
+    add("--init", metavar="MODEL", help="start from bundled, a workdir, an exported folder or a released checkpoint")
+    add("--workdir", type=path, metavar="DIR", help="default: runs/<config name>")
 
 
 def parse(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> tuple[argparse.Namespace, dict[str, str]]:
@@ -25,7 +36,11 @@ def parse(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> tuple[
             overrides[key] = value
         else:
             others.append(word)
-    return parser.parse_args(others), overrides
+    options = parser.parse_args(others)
+    if "config" in options:
+        options.workdir = options.workdir or Path("runs") / Path(options.config).stem
+        overrides |= {"train.init": options.init} if options.init else {}
+    return options, overrides
 
 
 @contextlib.contextmanager

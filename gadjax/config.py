@@ -2,9 +2,10 @@
 
 import ast
 import contextlib
+import inspect
 import math
 import runpy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ml_collections import ConfigDict
 
 from data_pipelines.errors import InputError, check_choice, suggestion
 from gadjax.kinds import needs_of
+from gadjax.stored import description_in, model_path
 
 # The wheel carries the configs inside the package. A checkout has them beside it.
 _PACKAGE = Path(__file__).parent
@@ -35,12 +37,30 @@ def load_config(name: str | Path, overrides: Mapping[str, str] | None = None) ->
             raise InputError(f"There is no config {name}. {suggestion(path.stem, shipped)}")
         path = shipped[path.stem]
     try:
-        config = runpy.run_path(str(path))["get_config"]().lock()
+        config = _called(runpy.run_path(str(path))["get_config"], overrides or {}).lock()
     except InputError:
         raise
     except Exception as error:  # the file is the user's own program
         raise InputError(f"{path} must define a get_config() that works: {type(error).__name__}: {error}") from None
     return override(config, overrides or {})
+
+
+def _called(get_config: Callable[..., ConfigDict], overrides: Mapping[str, str]) -> ConfigDict:
+    """A `get_config(kind, fine_tuning)` serves every kind of model, and takes the sizes of the one it starts from."""
+    if "fine_tuning" not in inspect.signature(get_config).parameters:
+        return get_config()
+    if not (start := overrides.get("train.init")):
+        return get_config(overrides["model.kind"]) if "model.kind" in overrides else get_config()
+    if (path := model_path(start)).is_dir():
+        theirs = description_in(path)["config"]
+    else:
+        from gadjax.activity.released import released_config, released_tensors
+
+        theirs = released_config(released_tensors(path)).to_dict()
+    config = get_config(theirs["model"]["kind"], fine_tuning=True)
+    config.update({section: theirs[section] for section in ("model", "edges", "clustering") if section in theirs})
+    config.data.update({name: theirs["data"][name] for name in ("image_size", "clip_seconds")})
+    return config
 
 
 def override(config: ConfigDict, overrides: Mapping[str, str]) -> ConfigDict:
@@ -49,7 +69,7 @@ def override(config: ConfigDict, overrides: Mapping[str, str]) -> ConfigDict:
     for key, text in overrides.items():
         if key == "model.kind" and text != keys[key]:
             raise InputError(
-                "Each kind of model has its own settings, so choose it with --config: custom, crowd or panda."
+                f"This run is of the kind {keys[key]}. Only --config custom, without --init, lets you choose another."
             )
         if key not in keys:
             same_name = [known for known in keys if known.endswith("." + key.rpartition(".")[2])]

@@ -44,17 +44,19 @@ READERS: dict[str, Callable[[Path, ConfigDict, bool], DataSet]] = {
 _MIXTURE = "mixture"
 
 
-def read_data(config: ConfigDict) -> DataSet:
+def read_data(config: ConfigDict, to_show: bool = False) -> DataSet:
+    """`to_show` opens the pixels of scene folders even for a model that needs none."""
     settings, needs = config.data, needs_of(config)
     check_choice("data.format", settings.format, [*READERS, _MIXTURE])
     root = Path(settings.root).expanduser()
     if settings.format == _MIXTURE:
         data = _read_mixture(root, settings)
     else:
-        data = READERS[settings.format](root, settings, needs.needs_pixels(config))
+        pixels = needs.needs_pixels(config) or (to_show and settings.format == "scenes")
+        data = READERS[settings.format](root, settings, pixels)
         data = _folded(train_on_validation(data) if settings.train_on_validation else data, settings)
-    if needs.needs_pixels(config) and any(clip.footage is None for clip in data.clips):
-        raise InputError(f"{data.name} has no pixels. Pass --config.model.backbone=none.")
+    if needs.needs_pixels(config) and (blind := [clip.name for clip in data.clips if clip.footage is None]):
+        raise InputError(f"{blind[0]} has no img1/ and no video. Add one, or pass --config.model.backbone=none.")
     return needs.as_clips(config, data)
 
 

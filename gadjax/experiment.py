@@ -1,6 +1,7 @@
 """The main job: train, then score the chosen checkpoint once and write its report."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from data_pipelines.errors import InputError, check_choice
 from gadjax.benchmarks import BENCHMARKS
 from gadjax.config import override
 from gadjax.data import open_records, read_data
-from gadjax.kinds import make_task
+from gadjax.kinds import make_model, make_task
+from gadjax.loading import check_model, load
 from gadjax.report.folder import write_report
 from gadjax.stored import ModelFolder
 from gadjax.training.log import read_log
@@ -27,12 +29,14 @@ def train_and_evaluate(config: ConfigDict, workdir: str | Path, export_to: Path 
     if not data.splits["train"]:
         raise InputError(f"{data.name} has no training clips in {config.data.root}. {' '.join(data.notes)}")
     check_choice("train.select_by", config.train.select_by, [*BENCHMARKS[data.benchmark].headline, "f1", _LAST])
+    if config.train.init and not folder.latest.exists():
+        check_model(config.train.init)
     if export_to is not None:
         ModelFolder(export_to).claim()
 
     with folder.claim(config, data):
         # JAX comes in only now, so that a mistake in the data or the workdir is reported at once.
-        from gadjax.exported import export
+        from gadjax.exported import save_model
         from gadjax.inference import Evaluator, default_split
         from gadjax.training.checkpoints import restore_network
         from gadjax.training.loop import train
@@ -41,15 +45,25 @@ def train_and_evaluate(config: ConfigDict, workdir: str | Path, export_to: Path 
         records = open_records(config, data)
         evaluator = Evaluator(config, task, data, records)
         validate = evaluator.validate if data.splits["validation"] and config.train.select_by != _LAST else None
-        train(task, data.training_clips, records, validate, config.train, config.seed, folder)
+        start = functools.partial(_first_network, config, task)
+        train(task, start, data.training_clips, records, validate, config.train, config.seed, folder)
 
         network = task.outline()
         step = restore_network(folder, network)
         if export_to is not None:
-            export(ModelFolder(export_to), config, task.activities, network)
+            save_model(export_to, make_model(config, task, network, step))
         evaluation = evaluator.evaluate(network, default_split(data), {"step": step})
         write_report(folder.report, evaluation, read_log(folder.log))
     return evaluation.metrics
+
+
+def _first_network(config: ConfigDict, task: Any) -> Any:
+    if not config.train.init:
+        return task.build(config.seed)
+    start = load(config.train.init)
+    if (kind := start.config.model.kind) != config.model.kind:
+        raise InputError(f"{config.train.init} is a model of the kind {kind}. Fine-tune it with --config custom.")
+    return task.build_from(start, config.seed)
 
 
 def evaluate_model(
@@ -65,7 +79,6 @@ def evaluate_model(
         raise InputError("The distance rule's scores are in every report, so evaluate any model on that data.")
 
     from gadjax.inference import Evaluator, default_split
-    from gadjax.loading import load
 
     model = load(source, overrides.get("model.precision", "auto"))
     if out is None and (overrides or not Workdir(path).description.exists()):

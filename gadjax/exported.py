@@ -1,12 +1,11 @@
 """A model as one small folder: `model.safetensors` and `model.json`."""
 
-from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from flax import nnx
-from ml_collections import ConfigDict
 from safetensors.numpy import save
 
 from data_pipelines.errors import InputError
@@ -20,14 +19,17 @@ def named_arrays(tree: Any) -> dict[str, Any]:
     return {jax.tree_util.keystr(path, simple=True, separator=".").removesuffix(".value"): x for path, x in leaves}
 
 
-def export(folder: ModelFolder, config: ConfigDict, activities: Sequence[str], network: nnx.Module) -> None:
-    """Where the data lay is left out, since the folder is for sharing."""
-    settings = config.to_dict()
+def save_model(folder: str | Path, model: Any) -> None:
+    """Of any model that `gadjax.load` returns. Local paths are left out, since the folder is for sharing."""
+    if not hasattr(model, "network"):
+        raise InputError("The distance rule has no weights to export.")
+    settings, target = model.config.to_dict(), ModelFolder(Path(folder).expanduser())
     settings["data"] |= {"root": "data", "records": "data/records", "truth_file": ""}
-    arrays = {name: np.ascontiguousarray(array) for name, array in named_arrays(nnx.state(network)).items()}
-    folder.path.mkdir(parents=True, exist_ok=True)
-    write_description(folder.description, {"activities": activities, "config": settings})
-    replace_file(folder.weights, save(arrays))
+    settings["train"]["init"] = Path(settings["train"]["init"]).name
+    arrays = {name: np.ascontiguousarray(array) for name, array in named_arrays(nnx.state(model.network)).items()}
+    target.claim()
+    write_description(target.description, {"activities": model.activities, "config": settings})
+    replace_file(target.weights, save(arrays))
 
 
 def fill_network(folder: ModelFolder, outline: nnx.Module) -> None:

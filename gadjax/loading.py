@@ -5,14 +5,17 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from data_pipelines.errors import InputError
 from gadjax.config import override
 from gadjax.kinds import make_model, make_task
 from gadjax.metrics.distance_rule import DistanceModel
-from gadjax.stored import ModelFolder
+from gadjax.stored import ModelFolder, description_in, model_path
 from gadjax.training.workdir import Workdir
 
-BUNDLED = Path(__file__).parent / "bundled"
+
+def check_model(name: str | Path) -> None:
+    """What can be known to be wrong without the seconds that loading takes."""
+    if name != "distance" and (path := model_path(name)).is_dir():
+        description_in(path)
 
 
 def load(path: str | Path | None = None, precision: str = "auto") -> Any:
@@ -24,28 +27,22 @@ def load(path: str | Path | None = None, precision: str = "auto") -> Any:
     """
     if path == "distance":
         return DistanceModel()
-    path = BUNDLED if path is None or path == "bundled" else Path(path).expanduser()
+    path = model_path(path)
     if path.is_file():
         from gadjax.activity.released import read_released
 
         return make_model(*read_released(path, precision), None)
-    if not path.is_dir():
-        raise InputError(
-            f"There is no workdir, exported model or checkpoint at {path}. Other choices: bundled, distance."
-        )
 
-    folder, workdir = ModelFolder(path), Workdir(path)
-    is_exported = folder.description.exists() and not workdir.description.exists()
-    stored = folder.read() if is_exported else workdir.read()
+    stored, workdir = description_in(path), Workdir(path)
     config = ConfigDict(stored["config"]).lock()
     task = make_task(
         override(config, {"model.precision": precision} if "precision" in config.model else {}), stored["activities"]
     )
     network = task.outline()
-    if is_exported:
+    if not workdir.description.exists():
         from gadjax.exported import fill_network
 
-        fill_network(folder, network)
+        fill_network(ModelFolder(path), network)
         return make_model(config, task, network, None)
     from gadjax.training.checkpoints import restore_network
 

@@ -1,11 +1,11 @@
-"""Find who is together in a file of tracks, and write groups.json, groups.csv and report.html."""
+"""Find who is together in a video or in a file of tracks, and write the groups, a report and an overlay."""
 
 import argparse
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from gadjax.command import plain_errors
+from gadjax.command import path, plain_errors
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -14,32 +14,40 @@ def _size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _path(text: str) -> Path:
-    return Path(text).expanduser()
-
-
 @plain_errors()
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("gadjax predict", description=__doc__)
     add = parser.add_argument
-    add("--tracks", type=_path, required=True, help="rows of frame,id,x,y,w,h in pixels, or frame,id,x,y in metres")
-    add("--out", type=_path, required=True, metavar="DIR")
-    add("--fps", type=float, help="frame numbers per second, even if only some frames are tracked")
+    add("--video", type=path, help="a video file, or a folder of numbered frames")
+    add("--tracks", type=path, help="rows of frame,id,x,y,w,h in pixels, or frame,id,x,y in metres. Id -1: detections")
+    add("--scene", type=path, dest="tracks", metavar="DIR", help="a scene folder, such as an earlier run's --out")
+    add("--out", type=path, required=True, metavar="DIR")
+    add("--fps", type=float, help="frame numbers per second, even if only some frames are tracked. A video has its own")
     add("--model", default="bundled", help="bundled (the default), distance, a workdir, an export or a checkpoint")
-    add("--video", type=_path, help="a video or a folder of frames, for its rate and size, and for models with pixels")
-    add("--image-size", type=_size, metavar="WxH", help="for a panorama, and for the papers' models without a video")
+    add("--image-size", type=_size, metavar="WxH", help="the size that the boxes are in, if no video has it")
     add("--panorama", action="store_true", help="the image's right edge joins its left")
     add("--metres-per-unit", type=float, metavar="M", help="the scale of ground positions that are not in metres")
+    add("--detector", metavar="NAME_OR_FOLDER", help="for a video alone (default: facebook/detr-resnet-50)")
+    add("--detect-fps", type=float, metavar="F", help="how many frames a second the detector sees (default: 3)")
+    add("--no-overlay", action="store_true", help="skip groups.mp4 and the pictures of the groups")
     options = parser.parse_args(argv)
+    if not (options.video or options.tracks):
+        parser.error("give --video, --tracks or both")
 
+    from data_pipelines.detector import Detector
     from data_pipelines.readers.scene_folder import read_scene
-    from gadjax.loading import load
-    from gadjax.report.prediction import check_folder, write_prediction
+    from gadjax.loading import check_model, load
+    from gadjax.report.prediction import save_prediction
+    from gadjax.report.result_folder import ResultFolder
 
-    check_folder(options.out)
+    ResultFolder(options.out, options.tracks, options.video).check()
+    check_model(options.model)
+    chosen = {"model": options.detector, "rate": options.detect_fps, "cache": options.out}
+    detector = Detector(**{name: value for name, value in chosen.items() if value is not None})
     settings = {name: getattr(options, name) for name in ("fps", "image_size", "metres_per_unit", "panorama")}
-    scene = read_scene(options.tracks, options.video, **settings)
-    write_prediction(options.out, scene, load(options.model).predict(scene), Path(options.model).name)
+    scene = read_scene(options.tracks, options.video, detector=detector, **settings)
+    found = load(options.model).predict(scene)
+    save_prediction(options.out, scene, found, Path(options.model).name, not options.no_overlay)
 
 
 if __name__ == "__main__":

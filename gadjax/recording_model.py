@@ -12,6 +12,7 @@ from data_pipelines.errors import InputError
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene, groups_in, recordings
 from data_pipelines.terminal import track
+from gadjax.training.warm_start import take_weights
 
 
 class RecordingTask(abc.ABC):
@@ -26,6 +27,10 @@ class RecordingTask(abc.ABC):
 
     @abc.abstractmethod
     def group_recording(self, network: Any, scene: Scene, records: Any) -> Grouping: ...
+
+    def build_from(self, model: Any, seed: int) -> nnx.Module:
+        take_weights(network := self.build(seed), model.network)
+        return network
 
     def outline(self) -> nnx.Module:
         return nnx.eval_shape(lambda: self.build(0))

@@ -8,6 +8,8 @@ from typing import Any
 from data_pipelines.errors import InputError
 
 FORMAT_VERSION = 1
+RUN_FILE = "run.json"
+BUNDLED = Path(__file__).parent / "bundled"
 
 
 def replace_file(path: Path, content: bytes) -> None:
@@ -35,6 +37,21 @@ def read_description(path: Path, subject: str) -> dict[str, Any]:
     if version != FORMAT_VERSION:
         raise InputError(f"{path.parent} has format {version}, and this gadjax reads {FORMAT_VERSION}. Upgrade gadjax.")
     raise InputError(f"{path.parent} is not a gadjax {subject}: it has no {path.name} of ours. Choose another folder.")
+
+
+def model_path(name: str | Path | None) -> Path:
+    path = BUNDLED if name is None or name == "bundled" else Path(name).expanduser()
+    if not path.exists():
+        raise InputError(
+            f"There is no workdir, exported model or checkpoint at {path}. Other choices: bundled, distance."
+        )
+    return path
+
+
+def description_in(folder: Path) -> dict[str, Any]:
+    """Of a workdir, or else of an exported model."""
+    is_workdir = (folder / RUN_FILE).exists()
+    return read_description(folder / RUN_FILE, "workdir") if is_workdir else ModelFolder(folder).read()
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import csv
 import itertools
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -61,10 +61,10 @@ def read_groups(path: Path, people: Collection[TrackId] | None = None) -> Groupi
     return Grouping.among(sorted(set(tracks), key=id_order) if people is None else people, groups)
 
 
-def write_groups(path: Path, groups: Iterable[Group]) -> None:
+def write_groups(path: Path, groups: Sequence[Group]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(_LAYOUT)
-        for number, group in enumerate(groups, 1):
+        for number, group in zip(Grouping(tuple(groups)).numbers, groups, strict=True):
             span = group.frames or ("", "")
             writer.writerows((to_cell(member), number, to_cell(group.activity), *span) for member in group.members)

@@ -1,21 +1,28 @@
 """gadjax scene folders: a MOTChallenge sequence with a `groups.csv`."""
 
-import configparser
 import dataclasses
-import math
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from data_pipelines.detector import Detector
 from data_pipelines.errors import Faults, InputError
-from data_pipelines.footage import VIDEO_SUFFIXES, Footage, FrameFolder, Size, Video
+from data_pipelines.footage import FRAME_FOLDER, VIDEO_SUFFIXES, Size
 from data_pipelines.grouping import Grouping
 from data_pipelines.readers.groups_csv import read_groups
-from data_pipelines.readers.tracks import in_metres, read_tracks
+from data_pipelines.readers.recording import Pixels, assembled
+from data_pipelines.readers.seqinfo import Settings, read_seqinfo
+from data_pipelines.readers.tracks import read_boxes, read_tracks
 from data_pipelines.scene import DataSet, Scene, truth_of
 from data_pipelines.splits import parts_by_name
-from data_pipelines.tables import read_text
 
-_TRACK_FILES = ("gt/gt.txt", "tracks.txt")
+TRACK_FILES = ("gt/gt.txt", "tracks.txt")
+OVERLAY = "groups.mp4"
 _LAYOUT = """Pass --config.data.root=DIR, where DIR is a scene folder or a folder of them. A scene folder holds:
   gt/gt.txt or tracks.txt   frame,id,x,y,w,h
   groups.csv                track,group[,activity,first_frame,last_frame]
@@ -24,101 +31,91 @@ _LAYOUT = """Pass --config.data.root=DIR, where DIR is a scene folder or a folde
 
 
 def read_scene(
-    tracks: str | Path,
-    video: str | Path | None = None,
+    tracks: str | Path | ArrayLike | pd.DataFrame | None = None,
+    video: str | Path | ArrayLike | None = None,
     *,
     fps: float | None = None,
     image_size: Size | None = None,
     metres_per_unit: float | None = None,
     panorama: bool = False,
+    detector: Detector | None = None,
 ) -> Scene:
-    """A scene from a tracks file, with the pixels of a video file or a folder of frames.
+    """A scene from tracks, a video, or both. Boxes without ids are linked, and with no boxes `detector` finds them.
 
+    `tracks` is a file, a scene folder, a DataFrame, an array of a file's rows, or pixel corners [T, N, 4] that are NaN
+    where a person is absent. `video` is a file, a folder of frames, or RGB frames as uint8 [T, H, W, 3].
     `metres_per_unit` scales ground positions. A `panorama` joins its right edge to its left, so it needs a size.
     """
-    for name, value in {"The frame rate": fps, "The scale": metres_per_unit}.items():
-        if value is not None and not 0 < value < math.inf:
-            raise InputError(f"{name} must be a positive number, not {value}.")
-    scene = _with_pixels(read_tracks(Path(tracks)), Path(video) if video else None, fps, image_size)
-    if panorama and (scene.on_ground or scene.image_size is None):
-        raise InputError(f"{scene.name}: a panorama needs boxes, and a video or an image size.")
-    return dataclasses.replace(in_metres(scene, metres_per_unit), panorama=panorama)
+    boxes, pixels = (_path_or_array(source) for source in (tracks, video))
+    settings = Settings(fps, image_size, metres_per_unit, panorama)
+    if boxes is None and isinstance(pixels, Path) and _tracks_in(pixels):
+        boxes, pixels = pixels, None
+    if isinstance(boxes, Path) and boxes.is_dir():
+        return _read_folder(boxes, settings, pixels, wants_pixels=True)
+    settings = settings.over(_settings_beside(boxes, pixels))
+    return assembled(None if boxes is None else read_boxes(boxes), pixels, settings, detector)
 
 
-def _with_pixels(scene: Scene, pixels: Path | None, fps: float | None, image_size: Size | None) -> Scene:
-    footage: Footage | None = None
-    if pixels is not None and pixels.is_dir():
-        footage = FrameFolder.numbered(pixels, first_frame=0 if 0 in scene.frames else 1)
-        footage.check(scene.frames.tolist())
-        image_size = image_size or next(footage.read([min(footage.names)])).size
-    elif pixels is not None:
-        footage = Video(pixels)
-        own_fps = footage.fps()
-        fps, image_size = fps or own_fps, image_size or next(footage.read([1])).size
-    if (
-        image_size
-        and not scene.on_ground
-        and (scene.row_box[:, :2] > image_size).any(1).sum() > 0.05 * len(scene.row_box)
-    ):
-        raise InputError(
-            f"{scene.name}: many boxes lie outside the {image_size[0]}×{image_size[1]} image. If the tracks were made "
-            "at another size, give that size as imWidth and imHeight in seqinfo.ini."
-        )
-    return dataclasses.replace(scene, footage=footage, fps=fps, image_size=image_size)
+def _path_or_array(source: Any) -> Any:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).expanduser()
+    return source if source is None or isinstance(source, pd.DataFrame) else np.asarray(source)
+
+
+def _settings_beside(tracks: object, pixels: object) -> Settings:
+    """Those of the scene folder that these files belong to."""
+    if isinstance(tracks, Path):
+        for name in (*TRACK_FILES, "det/det.txt"):
+            if (whole := tracks.absolute()).match(name):
+                return read_seqinfo(whole.parents[name.count("/")] / "seqinfo.ini")
+    if isinstance(pixels, Path):
+        settings = read_seqinfo(pixels.absolute().parent / "seqinfo.ini")
+        if pixels.name == (settings.pixels or FRAME_FOLDER):
+            return Settings(settings.fps)
+    return Settings()
+
+
+def _tracks_in(folder: Path) -> Path | None:
+    return next((folder / name for name in TRACK_FILES if (folder / name).is_file()), None)
+
+
+def _read_folder(folder: Path, settings: Settings, pixels: Pixels | None, wants_pixels: bool) -> Scene:
+    if (tracks := _tracks_in(folder)) is None:
+        raise InputError(f"{folder} has no {' or '.join(TRACK_FILES)}")
+    scene = dataclasses.replace(read_tracks(tracks), name=folder.resolve().name)
+    settings = settings.over(read_seqinfo(folder / "seqinfo.ini"))
+    if pixels is None and (wants_pixels or not (settings.fps and settings.image_size)):
+        pixels = _find_pixels(folder, settings.pixels or FRAME_FOLDER)
+    return assembled(scene, pixels, settings)
 
 
 def read_scene_folder(folder: Path, pixels: bool = True) -> Scene:
-    """Without `pixels`, frames and videos are opened only for what `seqinfo.ini` doesn't say."""
-    tracks = next((folder / name for name in _TRACK_FILES if (folder / name).is_file()), None)
-    if tracks is None:
-        raise InputError(f"{folder} has no {' or '.join(_TRACK_FILES)}")
-    scene = dataclasses.replace(read_tracks(tracks), name=folder.resolve().name)
-    if (folder / "groups.csv").exists():
-        scene = dataclasses.replace(scene, truth=read_groups(folder / "groups.csv", scene.ids))
-
-    frame_folder, fps, image_size, metres_per_unit = _read_seqinfo(folder / "seqinfo.ini")
-    source = _find_pixels(folder, frame_folder) if pixels or not (fps and image_size) else None
-    return in_metres(_with_pixels(scene, source, fps, image_size), metres_per_unit)
+    """With its labels. Without `pixels`, frames and videos are opened only for what `seqinfo.ini` doesn't say."""
+    scene = _read_folder(folder, Settings(), None, pixels)
+    if not (folder / "groups.csv").exists():
+        return scene
+    # A video that is cut off leaves out tracks that the labels may name.
+    ids = read_tracks(scene.source).ids if scene.notes and scene.source else scene.ids
+    truth = read_groups(folder / "groups.csv", ids)
+    return dataclasses.replace(scene, truth=truth if ids == scene.ids else truth.within(scene.ids))
 
 
-def _find_pixels(folder: Path, frame_folder: str) -> Path | None:
-    if (folder / frame_folder).is_dir():
-        return folder / frame_folder
-    videos = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES)
+def _find_pixels(folder: Path, name: str) -> Path | None:
+    if (folder / name).exists():
+        return folder / name
+    videos = sorted(
+        path for path in folder.glob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES and path.name != OVERLAY
+    )
     if len(videos) > 1:
         raise InputError(f"{folder} holds several videos: {', '.join(path.name for path in videos)}. Keep one.")
     return videos[0] if videos else None
-
-
-def _read_seqinfo(path: Path) -> tuple[str, float | None, Size | None, float | None]:
-    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
-    try:
-        # The added section lets a file go without its own.
-        parser.read_string("[Sequence]\n" + (read_text(path) if path.exists() else ""), str(path))
-    except configparser.Error as error:
-        raise InputError(f"{path} is not an INI file: {error}") from None
-    fields = {key: value.strip("\"'") for section in parser.values() for key, value in section.items() if value}
-
-    def number(key: str) -> float | None:
-        if (text := fields.get(key.lower())) is None:
-            return None
-        try:
-            if 0 < (value := float(text.replace(",", "."))) < math.inf:
-                return value
-        except ValueError:
-            pass
-        raise InputError(f"{path}: {key} is '{text}': expected a positive number.")
-
-    width, height = number("imWidth"), number("imHeight")
-    size = (int(width), int(height)) if width and height else None
-    return fields.get("imdir", "img1"), number("frameRate"), size, number("metresPerUnit")
 
 
 def read_scene_folders(root: Path, validation: Sequence[str], test: Sequence[str], pixels: bool = True) -> DataSet:
     """The scenes under `root`. Those not named for validation or test are for training."""
 
     def is_scene(folder: Path) -> bool:
-        return any((folder / name).exists() for name in (*_TRACK_FILES, "groups.csv", "seqinfo.ini"))
+        return any((folder / name).exists() for name in (*TRACK_FILES, "groups.csv", "seqinfo.ini"))
 
     folders = [root.resolve()] if is_scene(root) else sorted(filter(is_scene, root.glob("*/")))
     if not folders:
@@ -130,8 +127,6 @@ def read_scene_folders(root: Path, validation: Sequence[str], test: Sequence[str
     for folder in folders:
         with faults.gather():
             scene = read_scene_folder(folder, pixels)
-            if pixels and scene.footage is None:
-                raise InputError(f"{folder} has no img1/ and no video. Add one, or pass --config.model.backbone=none.")
             truth = truth_of(scene).at_least(2)
             groups = tuple(
                 dataclasses.replace(group, activity=spelled.setdefault(group.activity.casefold(), group.activity))
@@ -140,4 +135,5 @@ def read_scene_folders(root: Path, validation: Sequence[str], test: Sequence[str
             scene = dataclasses.replace(scene, name=folder.name, truth=Grouping(groups, truth.outliers))
             splits[parts[folder.name]].append(scene)
     faults.raise_any(root)
-    return DataSet(root.resolve().name, "groups", tuple(sorted(spelled.values())) or ("",), splits)
+    notes = tuple(note for scenes in splits.values() for scene in scenes for note in scene.notes)
+    return DataSet(root.resolve().name, "groups", tuple(sorted(spelled.values())) or ("",), splits, notes=notes)

@@ -1,6 +1,8 @@
 """Track files: MOTChallenge's columns, or any table of boxes or ground positions."""
 
 import dataclasses
+import re
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -8,48 +10,120 @@ import pandas as pd
 from jaxtyping import Float
 
 from data_pipelines.errors import InputError
+from data_pipelines.linking import Detections
 from data_pipelines.scene import Scene
-from data_pipelines.tables import Table, read_table
+from data_pipelines.tables import Table, read_table, table_of, to_cell
 
-ID_SPELLINGS = ("id", "track", "trackid", "trackerid", "person", "personid", "objectid")
+ID_SPELLINGS = ("id", "track", "trackid", "trackerid", "person", "personid", "objectid", "pedid", "pedestrianid")
 _MOT_LAYOUT = ("frame", "id", "x", "y", "w", "h", "confidence", "class", "visibility", "z")
 _OBSMAT_LAYOUT = ("frame", "id", "x", "z", "y", "vx", "vz", "vy")
 _SPELLINGS = {
-    "frame": ("frameid", "framenumber", "frameno", "frameindex", "frameidx"),
+    "frame": ("frameid", "framenumber", "framenum", "frameno", "frameindex", "frameidx"),
     "id": ID_SPELLINGS,
-    "x": ("left", "bbleft"),
-    "y": ("top", "bbtop"),
-    "w": ("width", "bbwidth"),
-    "h": ("height", "bbheight"),
-    "x1": ("xmin",),
-    "y1": ("ymin",),
+    "w": ("width", "bbwidth", "bboxwidth", "bboxw"),
+    "h": ("height", "bbheight", "bboxheight", "bboxh"),
+    "x1": ("xmin", "left", "bbleft", "bboxleft", "bboxx"),
+    "y1": ("ymin", "top", "bbtop", "bboxtop", "bboxy"),
     "x2": ("xmax", "right"),
     "y2": ("ymax", "bottom"),
-    "confidence": ("conf",),
+    "cx": ("xcenter", "xcentre", "centerx", "centrex", "xc"),
+    "cy": ("ycenter", "ycentre", "centery", "centrey", "yc"),
+    "confidence": ("conf", "score"),
+    "class": ("classid", "cls"),
+    "class_name": (),
 }
 _FASTEST_CROWD = 6.0  # metres a second
 
 
 def read_tracks(path: Path) -> Scene:
-    """A scene of tracks alone. Of a file named `gt.txt`, the rows that MOTChallenge ignores are left out."""
-    table = read_table(path, _OBSMAT_LAYOUT if path.name == "obsmat.txt" else _MOT_LAYOUT, _SPELLINGS, text=["id"])
-    if path.name == "gt.txt":
-        keep = table.numbers("confidence", default=1) != 0
-        if not table.has_header and table.has("visibility") and not table.has("z"):
-            # Nine columns are the MOT16 form. Older files fill the class with -1.
-            keep &= np.isin(table.numbers("class"), (1, -1))
-        table = table.where(keep)
+    if isinstance(scene := read_boxes(path), Detections):
+        raise InputError(f"{path} has no ids, so it holds detections. gadjax predict links them into tracks.")
+    return scene
 
-    frame, tracks = table.integers("frame", low=0), table.ids("id")
+
+def read_boxes(source: Path | np.ndarray | pd.DataFrame) -> Scene | Detections:
+    """Tracks, or detections if the rows have no ids. An array holds a file's rows, or corners as [T, N, 4]."""
+    if isinstance(source, np.ndarray) and source.ndim != 2:
+        if source.ndim != 3 or source.shape[-1] != 4:
+            raise InputError(f"Tracks must be rows of frame,id,x,y,w,h or corners [T, N, 4], not {list(source.shape)}.")
+        time, person = np.nonzero(np.isfinite(source).all(-1))
+        source = pd.DataFrame(source[time, person], columns=["x1", "y1", "x2", "y2"]).assign(frame=time + 1, id=person)
+    if isinstance(source, Path):
+        table = read_table(source, _OBSMAT_LAYOUT if source.name == "obsmat.txt" else _MOT_LAYOUT, _SPELLINGS, ["id"])
+    else:
+        table = table_of(source, "tracks", _MOT_LAYOUT, _SPELLINGS)
+    table, name = _people(table), table.path.stem
+
+    frame = table.integers("frame", low=0)
     on_ground = table.has("x", "y") and not any(map(table.has, ("w", "h", "x1", "y1", "x2", "y2")))
     boxes = np.tile(_pair(table, "x", "y"), 2) if on_ground else _corners(table)
-    scene = Scene.from_rows(path.stem, frame, tracks, boxes, on_ground=on_ground)
-    if scene.ids == (-1,):
-        raise InputError(f"{path}: every id is -1, so these are detections. Link them with a tracker first.")
+    has_ids = on_ground or not len(table) or table.has("id")
+    tracks = table.ids("id", required=not table.has_header or on_ground) if has_ids else [-1] * len(table)
+    unnamed = pd.Series(tracks, dtype=object).isin([-1, ""]).to_numpy()
+    if unnamed.all() and len(table) and not on_ground:
+        return Detections.of(name, frame, boxes, _confidence(table))
+
+    notes = (f"{unnamed.sum():,} rows of {table.path.name} have no id, and are left out.",) if unnamed.any() else ()
+    if notes:
+        table, frame, boxes, tracks = (
+            table.where(~unnamed),
+            frame[~unnamed],
+            boxes[~unnamed],
+            [*compress(tracks, ~unnamed)],
+        )
+    path = source if isinstance(source, Path) else None
+    scene = Scene.from_rows(name, frame, tracks, boxes, on_ground=on_ground, notes=notes, source=path)
     if len(scene.row_box) < len(table):
         repeated = pd.DataFrame({"frame": frame, "track": tracks}).duplicated().to_numpy()
         table.refuse(repeated, "this id appears twice in the frame.", "id")
+    if (
+        not table.has_header
+        and sum(bool(re.fullmatch(r"-?\d+[.,]\d+", str(one))) for one in scene.ids) > len(table) / 2
+    ):
+        raise InputError(f"{table.path}: the second column should be ids, but holds fractions. Add a header row.")
     return scene
+
+
+def write_tracks(path: Path, scene: Scene) -> None:
+    """In MOTChallenge's columns, or as frame,id,x,y on the ground."""
+    import pyarrow as pa
+    import pyarrow.csv  # ten times as fast as pandas, which shows in a crowd
+
+    are_numbers = all(isinstance(track, int) and abs(track) < 2**63 for track in scene.ids)
+    ids = np.array(scene.ids, int) if are_numbers else np.array([str(to_cell(track)) for track in scene.ids], object)
+    start, rows = scene.row_box[:, :2], len(scene.row_box)
+    columns = [scene.frames[scene.row_time], ids[scene.row_person], *start.round(6).T]
+    if not scene.on_ground:
+        columns += [
+            *(scene.row_box[:, 2:] - start).round(6).T,
+            *(np.full(rows, fill, np.int8) for fill in (1, -1, -1, -1)),
+        ]
+    table = pa.table(columns, names=list(_MOT_LAYOUT[: len(columns)]))
+    pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(include_header=False))
+
+
+def _people(table: Table) -> Table:
+    """Without other things' rows, and of a file named `gt.txt` without those that MOTChallenge ignores."""
+    # Nine columns are the MOT16 form. Older files have ten, and a world position in place of the class.
+    is_mot16 = table.has("class", "visibility") and not table.has("z")
+    if table.path.name == "gt.txt":
+        table = table.where(table.numbers("confidence", default=1) != 0)
+        if is_mot16:
+            return table.where(np.isin(table.numbers("class"), (1, -1)))
+    if table.has_header and not table.has("visibility"):
+        for column in filter(table.has, ("class_name", "class")):
+            kinds = np.char.lower(table.texts(column))
+            if (is_person := np.isin(kinds, ("person", "pedestrian", "people"))).any():
+                return table.where(is_person)
+            table.refuse(kinds != kinds[0], "the rows are of several classes. Keep only people's.", column)
+    return table
+
+
+def _confidence(table: Table) -> Float[np.ndarray, " R"]:
+    """Detectors' scales differ, and some give none, so a file's surer boxes set the scale."""
+    scores = table.numbers("confidence", default=1)
+    scores = scores - min(scores.min(), 0)
+    return np.minimum(scores / sure, 1) if (sure := np.quantile(scores, 0.6)) else np.ones(len(scores))
 
 
 def _pair(table: Table, *columns: str) -> Float[np.ndarray, "R 2"]:
@@ -64,7 +138,10 @@ def _corners(table: Table) -> Float[np.ndarray, "R 4"]:
             f"{table.path} has no boxes. Its columns must be frame, id and x,y,w,h or x1,y1,x2,y2, or x,y alone for "
             "ground positions."
         )
-    start = _pair(table, "x1", "y1") if table.has("x1", "y1") else _pair(table, "x", "y")
+    if table.has("cx", "cy", "w", "h") and not table.has("x1", "y1"):
+        start = _pair(table, "cx", "cy") - _pair(table, "w", "h") / 2
+    else:
+        start = _pair(table, "x1", "y1") if table.has("x1", "y1") else _pair(table, "x", "y")
     end = _pair(table, "x2", "y2") if table.has("x2", "y2") else start + _pair(table, "w", "h")
     table.refuse((end - start).min(1) < 0, "the box has a negative width or height.")
     if np.median(end[:, 1] - start[:, 1]) == 0:
@@ -77,8 +154,8 @@ def in_metres(scene: Scene, metres_per_unit: float | None) -> Scene:
     if metres_per_unit is not None:
         if not scene.on_ground:
             raise InputError(f"{scene.name} holds boxes, which need no scale. Leave out --metres-per-unit.")
-        return dataclasses.replace(scene, row_box=scene.row_box * metres_per_unit)
-    if not scene.on_ground or scene.fps is None:
+        return dataclasses.replace(scene, row_box=scene.row_box * metres_per_unit, metres_per_unit=metres_per_unit)
+    if not scene.on_ground or scene.fps is None or not len(scene.row_box):
         return scene
     remedy = "Give their scale with --metres-per-unit (metres_per_unit in Python, metresPerUnit in seqinfo.ini)"
     if (speed := _usual_speed(scene, scene.fps)) > _FASTEST_CROWD:
@@ -93,7 +170,7 @@ def in_metres(scene: Scene, metres_per_unit: float | None) -> Scene:
 
 def _usual_speed(scene: Scene, fps: float) -> float:
     """The upper quartile, over steps of about a second so that jitter doesn't count."""
-    seconds = (scene.frames[scene.row_time] - scene.frames[0]) / fps
+    seconds = scene.seconds[scene.row_time]
     rows = pd.DataFrame({"person": scene.row_person, "second": seconds // 1}).drop_duplicates()
     order = rows.sort_values("person", kind="stable").index.to_numpy()
     speeds = np.hypot(*np.diff(scene.feet[order], axis=0).T) / np.maximum(np.diff(seconds[order]), 1 / fps)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 from ml_collections import ConfigDict
 
 from data_pipelines.readers.cafe import ACTIVITIES
@@ -40,12 +41,21 @@ def released_key(path: VariablePath) -> str:
     return ".".join(["module", *(_MODULE_NAMES.get(name, name) for name in modules), prefix + LEAF_NAMES[leaf]])
 
 
-def read_released(path: Path, precision: str) -> tuple[ConfigDict, ActivityTask, ActivityNetwork]:
-    """A `.pth`, or a `.safetensors` with the same keys. The number of tokens is the file's."""
-    tensors = {f"module.{key.removeprefix('module.')}": tensor for key, tensor in read_tensors(path).items()}
+def released_tensors(path: Path) -> dict[str, np.ndarray]:
+    """Of a `.pth`, or of a `.safetensors` with the same keys."""
+    return {f"module.{key.removeprefix('module.')}": tensor for key, tensor in read_tensors(path).items()}
+
+
+def released_config(tensors: dict[str, np.ndarray], precision: str = "auto") -> ConfigDict:
+    """The number of tokens is the file's."""
     config = load_config("cafe_released", {"model.precision": precision})
     if _TOKENS in tensors:
         config.model.tokens = len(tensors[_TOKENS]) // config.model.frames
+    return config
+
+
+def read_released(path: Path, precision: str) -> tuple[ConfigDict, ActivityTask, ActivityNetwork]:
+    config = released_config(tensors := released_tensors(path), precision)
     task = ActivityTask(config, ACTIVITIES)
     network = task.outline()
     fill_from_torch(network, tensors, released_key, path)

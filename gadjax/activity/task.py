@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
+import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Key
 from ml_collections import ConfigDict
@@ -15,7 +16,7 @@ from data_pipelines.errors import check_choice
 from data_pipelines.grouping import Grouping
 from data_pipelines.sampling import Sample, evaluation_sample, training_sample
 from data_pipelines.scene import Scene
-from data_pipelines.terminal import track
+from data_pipelines.terminal import console, track
 from gadjax.activity.batches import clip_inputs, clip_labels
 from gadjax.activity.decoding import ClipScores, decode
 from gadjax.activity.losses import Labels, clip_losses
@@ -23,6 +24,7 @@ from gadjax.activity.network import ActivityNetwork, Clips, NetworkSettings
 from gadjax.backbones.imagenet import load_imagenet
 from gadjax.backbones.resnet import ARCHITECTURES
 from gadjax.training.step import make_score_step, micro_batches
+from gadjax.training.warm_start import take_weights
 
 if TYPE_CHECKING:
     from data_pipelines.records import Records
@@ -47,6 +49,25 @@ class ActivityTask:
         network = ActivityNetwork(self.settings, nnx.Rngs(seed))
         if network.backbone is not None and self._weights != "random":
             load_imagenet(network.backbone, self.settings.backbone, self._weights)
+        return network
+
+    def build_from(self, model: Any, seed: int) -> ActivityNetwork:
+        """An activity keeps its column in the heads if its name is known, wherever it stood."""
+        has_backbone = model.network.settings.backbone == self.settings.backbone
+        network = ActivityNetwork(self.settings, nnx.Rngs(seed)) if has_backbone else self.build(seed)
+        known = {name.casefold(): place for place, name in enumerate(model.activities)}
+        pairs = [
+            (place, known[name.casefold()]) for place, name in enumerate(self.activities) if name.casefold() in known
+        ]
+        ours, theirs = np.array([*pairs, (-1, -1)]).T
+
+        def adapt(name: str, new: Array, old: Array) -> Array:
+            by_activity = name.startswith(("action_head", "activity_head")) and new.shape[:-1] == old.shape[:-1]
+            return new.at[..., ours].set(old[..., theirs]) if by_activity else old
+
+        take_weights(network, model.network, adapt)
+        if unknown := [name or "(unnamed)" for name in self.activities if name.casefold() not in known]:
+            console.print(f"New activities, started anew in action_head and activity_head: {', '.join(unknown)}")
         return network
 
     def epoch_size(self, clips: Sequence[Scene]) -> int:

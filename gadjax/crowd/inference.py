@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Int
@@ -50,7 +51,7 @@ def encode_appearance(
     size, room = min(_CROPS_AT_ONCE, _room(len(stored))), _room(len(stored))
     pieces = (stored[start : start + size] for start in range(0, len(stored), size))
     parts = [
-        jax.device_get(_project(network, piece if len(piece) == size else padded(piece, size))) for piece in pieces
+        jax.device_get(_project(network, jnp.asarray(piece if len(piece) == size else padded(piece, size)))) for piece in pieces
     ]
     looks, values = (padded(np.concatenate(side)[: len(stored)], room) for side in zip(*parts, strict=True))
     person, present = padded(scene.row_person, room), padded(np.ones(len(stored), np.float32), room)
@@ -66,7 +67,7 @@ def row_features(
     present, absent, frames, seats = layout.sizes
     room = _room(present)
     sizes = Sizes(room, _room(max(absent, room // 4)), bucket(frames, 128), bucket(seats, 64))
-    appearance = None if stored is None else padded(encode_appearance(network, scene, stored)[1], room)
+    appearance = None if stored is None else jnp.asarray(padded(encode_appearance(network, scene, stored)[1], room))
     return _features(network, layout.rows(sizes), appearance)
 
 

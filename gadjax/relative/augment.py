@@ -12,6 +12,8 @@ from data_pipelines.scene import BODY_METRES, Scene, truth_of
 def augmented(scene: Scene, rng: np.random.Generator) -> tuple[Scene, Int[np.ndarray, " N"]]:
     """The changed scene, and each of its tracks' group label. The scene must have a row."""
     labels = np.array(truth_of(scene).labels(scene.ids))
+    if scene.clock is not None:
+        scene = dataclasses.replace(scene, frames=np.rint(1000 * scene.clock).astype(int), fps=1000, clock=None)
     scene = dataclasses.replace(scene, fps=scene.frame_rate() * _factor(rng, 1.25), truth=None)
     if rng.random() < 0.5:
         scene = _reversed(scene)

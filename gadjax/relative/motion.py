@@ -67,7 +67,7 @@ def _canonical(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray, Float[
         body[:, 0] = wrapped(np.diff(body[:, 0], prepend=0), period).cumsum()
     body = _rounded(body)
     body[:, 2] = np.maximum(body[:, 2], 0.01)
-    seconds = (scene.frames[scene.row_time[rows]] - scene.frames[scene.row_time[0]]) / scene.frame_rate()
+    seconds = scene.seconds[scene.row_time[rows]] - scene.seconds[scene.row_time[0]]
     return seen[order], person[rows], seconds, body, float(np.float32(period))
 
 

@@ -20,6 +20,7 @@ _PALETTE = (
     "#e4003a",
     "#7fd400",
 )
+OUTLIER_COLOUR = "#9a9a9a"
 WIDTH, HEIGHT = 400, 240
 
 
@@ -37,7 +38,7 @@ def colour_of(number: int) -> str:
     """Past the palette, hues go round by the golden angle, so that no two groups share a colour."""
     if number < len(_PALETTE):
         return _PALETTE[number]
-    return f"hsl({number * 137.508 % 360:.0f} 90% {(30, 78)[number % 2]}%)"
+    return f"hsl({number * 137.508 % 360:.0f}, 90%, {(30, 78)[number % 2]}%)"
 
 
 def _ticks(highest: float) -> np.ndarray:

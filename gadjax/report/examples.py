@@ -1,20 +1,19 @@
 """Frames with their true and predicted groups, laid out for the template."""
 
-import base64
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene, truth_of
 from gadjax.metrics.cafe import group_iou
-from gadjax.report.charts import colour_of
+from gadjax.report.charts import OUTLIER_COLOUR, colour_of
+from gadjax.report.output import jpeg_text
 
-_EXAMPLES = 8
+_EXAMPLES, _LABEL_EXAMPLES = 8, 24
 _WIDTH = 720
-_OUTLIER_COLOUR = "#9a9a9a"
 
 
 @dataclass(frozen=True)
@@ -32,19 +31,31 @@ class Example:
     size: tuple[int, int]
     jpeg: str | None
     """In base 64."""
-    sides: tuple[Side, Side]
+    sides: list[Side]
     on_ground: bool
 
 
 def examples(clips: Sequence[Scene], predictions: Sequence[Grouping]) -> list[Example]:
-    """Evenly spaced clips, so that none is picked for looking good."""
     shown = [pair for pair in zip(clips, predictions, strict=True) if len(pair[0].row_box)]
-    places = np.linspace(0, len(shown) - 1, min(_EXAMPLES, len(shown))).round().astype(int)
-    return [_example(*shown[place]) for place in places]
+    return [_example(clip, 0.5, prediction) for clip, prediction in _evenly(shown, _EXAMPLES)]
 
 
-def _example(clip: Scene, prediction: Grouping) -> Example:
-    time = clip.row_time[len(clip.row_time) // 2]
+def label_examples(clips: Sequence[Scene]) -> list[Example]:
+    """Where there are few clips, each shows several of its frames."""
+    shown = _evenly([clip for clip in clips if len(clip.row_box)], _LABEL_EXAMPLES)
+    each = min(_LABEL_EXAMPLES // max(len(shown), 1), 8)
+    drawn = (_example(clip, (place + 0.5) / each) for clip in shown for place in range(each))
+    return list({example.title: example for example in drawn}.values())
+
+
+def _evenly(items: Sequence[Any], count: int) -> list[Any]:
+    """So that none is picked for looking good."""
+    return [items[place] for place in np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]
+
+
+def _example(clip: Scene, share: float, prediction: Grouping | None = None) -> Example:
+    """Of the frame that comes after this share of the clip's rows."""
+    time = clip.row_time[int(share * len(clip.row_time))]
     rows = clip.row_time == time
     boxes, image_size = clip.row_box, clip.image_size
     if clip.on_ground:
@@ -62,7 +73,7 @@ def _example(clip: Scene, prediction: Grouping) -> Example:
         colours = {member: colour for colour, group in coloured for member in group.members}
         return Side(
             title,
-            [(str(one), colours.get(one, _OUTLIER_COLOUR), box) for one, box in zip(people, rectangles, strict=True)],
+            [(str(one), colours.get(one, OUTLIER_COLOUR), box) for one, box in zip(people, rectangles, strict=True)],
             [
                 (colour, group.activity, group.score if scored else None)
                 for colour, group in coloured
@@ -72,13 +83,11 @@ def _example(clip: Scene, prediction: Grouping) -> Example:
 
     jpeg = None
     if clip.footage is not None and not clip.on_ground:
-        next(clip.footage.read([int(clip.frames[time])], size)).save(file := io.BytesIO(), "JPEG", quality=80)
-        jpeg = base64.b64encode(file.getvalue()).decode()
+        jpeg = jpeg_text(next(clip.footage.read([int(clip.frames[time])], size)))
     truth = truth_of(clip)
-    sides = (
-        side("Truth", truth, range(len(truth.groups)), scored=False),
-        side("Predicted", prediction, _colour_numbers(truth, prediction), scored=True),
-    )
+    sides = [side("Truth", truth, range(len(truth.groups)), scored=False)]
+    if prediction is not None:
+        sides.append(side("Predicted", prediction, _colour_numbers(truth, prediction), scored=True))
     return Example(f"Clip {clip.name}, frame {clip.frames[time]}", size, jpeg, sides, clip.on_ground)
 
 

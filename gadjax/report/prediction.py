@@ -1,77 +1,126 @@
-"""The folder that `predict` writes: `groups.json`, `groups.csv` and `report.html`."""
+"""The folder that `predict` writes: the groups, their report and overlay, and the scene that they were found in."""
 
 import dataclasses
-import hashlib
 import json
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from data_pipelines.errors import InputError
-from data_pipelines.grouping import Grouping
+import numpy as np
+
+from data_pipelines.grouping import Grouping, id_order
 from data_pipelines.readers.groups_csv import write_groups
+from data_pipelines.readers.scene_folder import OVERLAY
+from data_pipelines.readers.seqinfo import Settings, write_seqinfo
+from data_pipelines.readers.tracks import write_tracks
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import console
+from data_pipelines.video import Video
 from gadjax.report.charts import colour_of
 from gadjax.report.output import drafted, fill_template
+from gadjax.report.overlay import Overlay, write_overlay
+from gadjax.report.result_folder import ResultFolder, fingerprint
 from gadjax.report.trajectories import trajectories
 from gadjax.stored import FORMAT_VERSION
 
 
-def _fingerprint(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+def save_prediction(folder: str | Path, scene: Scene, found: Grouping, model: str = "", overlay: bool = True) -> None:
+    """Write what the `predict` command does. `model` is a name for the report."""
+    result = ResultFolder(Path(folder).expanduser(), scene.source, scene.footage.path if scene.footage else None)
+    result.check()
+    replaced = result.replaced()
+    kept = {name: mark for name, mark in result.written().items() if result.path / name not in replaced}
+    with drafted(result.path, replaced) as draft:
+        _write_scene(draft, scene, result)
+        drawn = Overlay()
+        if overlay and scene.footage is not None and not scene.on_ground:
+            drawn = write_overlay(draft / OVERLAY, scene, scene.footage, found)
+        notes = [*dict.fromkeys([*scene.notes, *found.notes, *drawn.notes])]
+        _write_labels(draft / "groups.csv", scene, found)
+        entries = _entries(scene, found)
+        summary = (
+            f"People: {len(scene.ids):,}. Groups: {len(set(found.numbers)):,}. In no group: {len(found.outliers):,}."
+        )
+        page = fill_template(
+            "prediction.html.jinja",
+            summary=summary,
+            notes=notes,
+            model=model,
+            overlay=OVERLAY if (draft / OVERLAY).exists() else None,
+            **_page_values(scene, found, entries, drawn.pictures),
+        )
+        (draft / "report.html").write_text(page, encoding="utf-8")
+        content = {"groups": entries, "outliers": found.outliers, "notes": notes, "format_version": FORMAT_VERSION}
+        content["fingerprints"] = kept | {path.name: fingerprint(path) for path in sorted(draft.iterdir())}
+        (draft / "groups.json").write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    console.print("\n".join([*notes, summary, f"Report: {result.path / 'report.html'}"]))
 
 
-def check_folder(folder: Path) -> None:
-    """A `groups.csv` is how users keep their labels, so one is replaced only if it is as `predict` left it."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"--out must be a folder, and {folder} is a file.")
-    try:
-        written = json.loads((folder / "groups.json").read_bytes())["groups_csv_fingerprint"]
-    except (OSError, ValueError, KeyError, TypeError):
-        written = None
-    for path in (folder / "groups.csv", folder / "groups.json"):
-        if path.exists() and (written is None or (path.suffix == ".csv" and written != _fingerprint(path))):
-            raise InputError(f"{path} was edited, or is not predict's own. Move it away, or choose another --out.")
+def _write_scene(draft: Path, scene: Scene, result: ResultFolder) -> None:
+    if not result.is_the_input:
+        write_tracks(draft / "tracks.txt", scene)
+    elif (result.path / "seqinfo.ini").exists():
+        return
+    pixels = None
+    if (footage := scene.footage) is not None:
+        pixels = footage.path.name if result.holds(footage.path, footage.path.name) else footage.copy_to(draft)
+    # Where the rate varies, only the video can tell it.
+    fps = scene.fps if scene.clock is None else None
+    scale = scene.metres_per_unit if result.is_the_input else scene.metres_per_unit and 1
+    settings = Settings(fps, scene.image_size, scale, scene.panorama, pixels)
+    write_seqinfo(draft / "seqinfo.ini", settings, isinstance(footage, Video))
 
 
-def write_prediction(folder: Path, scene: Scene, found: Grouping, model: str) -> None:
-    spans = scene.together(found.groups)
-    # A span that leaves out none of a group's time together would only mark its members as alone for the rest.
-    labels = [
-        dataclasses.replace(group, frames=None) if group.frames == span and group.activity == "" else group
-        for group, span in zip(found.groups, spans, strict=True)
+def _write_labels(path: Path, scene: Scene, found: Grouping) -> None:
+    """A span that leaves out none of a group's time together would only mark its members as alone for the rest."""
+    spans = zip(found.groups, scene.together(found.groups), strict=True)
+    write_groups(path, [dataclasses.replace(one, frames=None) if one.frames == span else one for one, span in spans])
+
+
+def _entries(scene: Scene, found: Grouping) -> list[dict[str, Any]]:
+    listed = zip(found.numbers, found.groups, scene.sizes(found.groups), scene.together(found.groups), strict=True)
+    return [
+        {"id": number, "members": one.members, "size": size, "activity": one.activity or None}
+        | {"score": round(one.score, 4)}
+        | dict(zip(("first_frame", "last_frame"), one.frames or span or (), strict=True))
+        for number, one, size, span in listed
     ]
+
+
+def _page_values(
+    scene: Scene, found: Grouping, entries: list[dict[str, Any]], pictures: dict[int, str]
+) -> dict[str, Any]:
+    # Without a frame rate, time is counted in frames.
+    times = scene.seconds if scene.fps else scene.frames - scene.frames[:1]
+    step = np.median(np.diff(times)) if len(times) > 1 else 1 / (scene.fps or 1)
+    stretches: dict[int, list[dict[str, Any]]] = {}
+    for entry in entries:
+        start, end = np.interp([entry["first_frame"], entry["last_frame"]], scene.frames, times)
+        stretches.setdefault(entry["id"], []).append(entry | {"start": start, "length": end - start + step})
     groups = [
-        {"members": group.members, "activity": group.activity or None, "score": round(group.score, 4)}
-        | dict(zip(("first_frame", "last_frame"), group.frames or (None, None), strict=True))
-        for group in found.groups
+        {
+            "id": number,
+            "colour": colour_of(number - 1),
+            "members": sorted({member for part in parts for member in part["members"]}, key=id_order),
+            "size": max(part["size"] for part in parts),
+            "activities": [*dict.fromkeys(part["activity"] for part in parts if part["activity"])],
+            "score": np.mean([part["score"] for part in parts]),
+            "length": sum(part["length"] for part in parts),
+            "stretches": parts,
+            "picture": pictures.get(number),
+        }
+        for number, parts in stretches.items()
     ]
-    with drafted(folder) as draft:
-        write_groups(draft / "groups.csv", labels)
-        about = {"format_version": FORMAT_VERSION, "groups_csv_fingerprint": _fingerprint(draft / "groups.csv")}
-        content = json.dumps({"groups": groups, "outliers": found.outliers} | about, indent=1, ensure_ascii=False)
-        (draft / "groups.json").write_text(content + "\n", encoding="utf-8")
-        (draft / "report.html").write_text(_page(scene, found, groups, model), encoding="utf-8")
-    console.print(f"{_summary(scene, found)}\nReport: {folder / 'report.html'}")
-
-
-def _summary(scene: Scene, found: Grouping) -> str:
-    return f"People: {len(scene.ids):,}. Groups: {len(found.groups):,}. In no group: {len(found.outliers):,}."
-
-
-def _page(scene: Scene, found: Grouping, groups: list[dict[str, Any]], model: str) -> str:
-    first, last = scene.frames[[0, -1]].tolist() if len(scene.frames) else (0, 0)
-    return fill_template(
-        "prediction.html.jinja",
-        subject=f"Groups in {scene.name}",
-        summary=_summary(scene, found),
-        model=model,
-        scene=scene,
-        groups=[group | {"colour": colour_of(number)} for number, group in enumerate(groups)],
-        outliers=found.outliers,
-        sizes=sorted(Counter(len(group.members) for group in found.groups).items()),
-        first=first,
-        length=last - first + 1,
-        picture=trajectories(scene, found) if len(scene.row_box) else None,
-    )
+    sizes = Counter(group["size"] for group in groups)
+    return {
+        "subject": f"Groups in {scene.name}",
+        "scene": scene,
+        "groups": groups,
+        "outliers": found.outliers,
+        "sizes": [
+            (size, count, np.median([group["length"] for group in groups if group["size"] == size]))
+            for size, count in sorted(sizes.items())
+        ],
+        "length": times.max(initial=0) + step,
+        "paths": trajectories(scene, found) if len(scene.row_box) else None,
+    }

@@ -42,11 +42,13 @@ def trajectories(scene: Scene, found: Grouping) -> Trajectories:
             steps = zip(np.where([True, *crosses_seam], "M", "L").tolist(), path.tolist(), strict=True)
             # The last, empty stroke shows a person who is seen once as a dot.
             paths[track], ends[track] = "".join(f"{pen}{x:g},{y:g}" for pen, (x, y) in steps) + "h0", path[-1].tolist()
-    numbered = list(enumerate(found.groups))
+    numbered = list(zip(found.numbers, found.groups, strict=True))
+    group_of = {member: number for number, group in numbered for member in group.members}
+    last = dict(numbered)
     return Trajectories(
         (round(extent[0] * scale) + 2 * _MARGIN, round(extent[1] * scale) + 2 * _MARGIN),
         float(np.clip(30 / len(scene.ids) ** 0.5, 0.4, 2.5).round(1)),
         [(str(track), paths[track]) for track in found.outliers if track in paths],
-        [(f"{one}, in group {n + 1}", colour_of(n), paths[one]) for n, group in numbered for one in group.members],
-        [(n + 1, colour_of(n), ends[group.members[0]]) for n, group in numbered if len(numbered) <= _MOST_LABELS],
+        [(f"{one}, in group {number}", colour_of(number - 1), paths[one]) for one, number in group_of.items()],
+        [(n, colour_of(n - 1), ends[group.members[0]]) for n, group in last.items() if len(last) <= _MOST_LABELS],
     )

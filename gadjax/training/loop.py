@@ -8,6 +8,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from flax import nnx
 from ml_collections import ConfigDict
 
 from data_pipelines.scene import Scene
@@ -26,6 +27,7 @@ Validate = Callable[[Any], dict[str, float | None]]
 
 def train(
     task: Task,
+    first_network: Callable[[], nnx.Module],
     clips: Sequence[Scene],
     records: Any,
     validate: Validate | None,
@@ -45,7 +47,7 @@ def train(
         console.print(f"Resuming from step {first}")
         state = checkpoints.restore(TrainState.start(task.outline(), optimiser))
     else:
-        state = TrainState.start(task.build(seed), optimiser)
+        state = TrainState.start(first_network(), optimiser)
     devices = jax.local_devices()
     console.print(
         f"Training {sum(leaf.size for leaf in jax.tree.leaves(state.params)):,} parameters up to step {last:,}, "

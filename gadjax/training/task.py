@@ -21,6 +21,9 @@ class Task(Protocol):
     def build(self, seed: int) -> nnx.Module:
         """The network at the start of training."""
 
+    def build_from(self, model: Any, seed: int) -> nnx.Module:
+        """The same, with the weights that fit from a loaded model of this kind."""
+
     def outline(self) -> nnx.Module:
         """The network with shapes in place of arrays, for a checkpoint to fill."""
 

@@ -13,7 +13,7 @@ from ml_collections import ConfigDict
 from data_pipelines.errors import InputError
 from data_pipelines.scene import DataSet
 from gadjax.config import flatten
-from gadjax.stored import read_description, write_description
+from gadjax.stored import RUN_FILE, read_description, write_description
 
 _PATHS = ("root", "records", "truth_file")
 _MAY_CHANGE_ON_RESUME = (
@@ -30,7 +30,7 @@ class Workdir:
 
     @property
     def description(self) -> Path:
-        return self.path / "run.json"
+        return self.path / RUN_FILE
 
     @property
     def latest(self) -> Path:
