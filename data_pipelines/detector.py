@@ -13,7 +13,7 @@ from PIL import Image
 
 from data_pipelines.errors import InputError, needs_extra
 from data_pipelines.footage import Footage
-from data_pipelines.linking import Detections
+from data_pipelines.linking.tracker import Detections
 from data_pipelines.storage import digest
 from data_pipelines.terminal import console, track
 from data_pipelines.video import VideoBroke
@@ -85,6 +85,7 @@ def _load(name: str) -> Detect:
     from huggingface_hub.utils import logging as hub_logging
 
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     hub_logging.set_verbosity_error()
 
     def opened(**source: Any) -> tuple[Any, Any]:

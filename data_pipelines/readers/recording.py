@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 from data_pipelines.detector import Detector
 from data_pipelines.errors import InputError
 from data_pipelines.footage import Footage, FrameArray, FrameFolder
-from data_pipelines.linking import Detections, linked
+from data_pipelines.linking.tracker import Detections, linked
 from data_pipelines.readers.seqinfo import Settings
 from data_pipelines.readers.tracks import in_metres
 from data_pipelines.scene import Scene

@@ -10,7 +10,7 @@ import pandas as pd
 from jaxtyping import Float
 
 from data_pipelines.errors import InputError
-from data_pipelines.linking import Detections
+from data_pipelines.linking.tracker import Detections
 from data_pipelines.scene import Scene
 from data_pipelines.tables import Table, read_table, table_of, to_cell
 

@@ -51,7 +51,8 @@ def encode_appearance(
     size, room = min(_CROPS_AT_ONCE, _room(len(stored))), _room(len(stored))
     pieces = (stored[start : start + size] for start in range(0, len(stored), size))
     parts = [
-        jax.device_get(_project(network, jnp.asarray(piece if len(piece) == size else padded(piece, size)))) for piece in pieces
+        jax.device_get(_project(network, jnp.asarray(piece if len(piece) == size else padded(piece, size))))
+        for piece in pieces
     ]
     looks, values = (padded(np.concatenate(side)[: len(stored)], room) for side in zip(*parts, strict=True))
     person, present = padded(scene.row_person, room), padded(np.ones(len(stored), np.float32), room)

@@ -1,0 +1,1 @@
+"""From boxes without ids to tracks."""
