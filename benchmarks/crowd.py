@@ -7,40 +7,17 @@ published  GroupTransformer with stored features on 1,000 people, beside a matri
 occlusion  its weights on planted occlusions. This one downloads ResNet-50, and times nothing
 """
 
-import argparse
-import json
-import os
+import dataclasses
 import statistics
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from harness import Figures, run_gadjax, run_jobs, seconds_of
 
-sys.path.insert(0, str(ROOT := Path(__file__).parents[1]))
-
+from data_pipelines.readers.tracks import write_tracks
 from data_pipelines.synthetic_crowd import draw_frames, generate_crowd
 
 FRAMES = 234
-Figures = dict[str, float]
-
-
-def seconds_of(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def run_predict(*options: object) -> tuple[float, float]:
-    """Seconds, and peak memory in GB."""
-    start, command = time.perf_counter(), [sys.executable, "-m", "gadjax.predict", *map(str, options)]
-    _, status, usage = os.wait4(subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit(f"{' '.join(command)} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
 def bundled(scratch: Path) -> Figures:
@@ -48,13 +25,11 @@ def bundled(scratch: Path) -> Figures:
     for name, presence in {"a_third": 1 / 3, "throughout": 1}.items():
         for people in (1000, 10_000):
             scene = generate_crowd(people, FRAMES, presence=presence)
-            corner, size = scene.row_box[:, :2], scene.row_box[:, 2:] - scene.row_box[:, :2]
-            rows = np.column_stack([scene.frames[scene.row_time], scene.row_person + 1, corner, size])
-            np.savetxt(tracks := scratch / "tracks.txt", rows, "%d,%d,%.2f,%.2f,%.2f,%.2f")
+            write_tracks(tracks := scratch / "tracks.txt", dataclasses.replace(scene, row_box=scene.row_box.round(2)))
             for model in ("bundled", "distance"):
                 key = f"{model}_{people}_present_{name}"
                 options = "--tracks", tracks, "--fps", scene.fps, "--model", model, "--out", scratch / key
-                figures[f"{key}_seconds"], figures[f"{key}_gb"] = run_predict(*options)
+                figures[f"{key}_seconds"], figures[f"{key}_gb"] = run_gadjax("predict", *options)
     return figures
 
 
@@ -110,21 +85,5 @@ def occlusion(scratch: Path) -> Figures:
     }
 
 
-def main() -> None:
-    jobs = {job.__name__: job for job in (bundled, published, occlusion)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("jobs", nargs="*", default=["bundled", "published"])
-    parser.add_argument("--json", type=Path, help="write the figures here")
-    options, figures = parser.parse_args(), {}
-    if unknown := set(options.jobs) - set(jobs):
-        parser.error(f"there is no job {unknown.pop()}")
-    for name in options.jobs:
-        with tempfile.TemporaryDirectory() as scratch:
-            figures |= (new := jobs[name](Path(scratch)))
-        print("\n".join(f"{key:<48}{value:12,.2f}" for key, value in new.items()), flush=True)
-    if options.json:
-        options.json.write_text(json.dumps(figures, indent=1) + "\n")
-
-
 if __name__ == "__main__":
-    main()
+    run_jobs(__doc__, [bundled, published], optional=[occlusion])

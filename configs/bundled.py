@@ -12,7 +12,7 @@ from gadjax.config import SHIPPED, load_config
 
 def get_config() -> ConfigDict:
     config = load_config(SHIPPED / "crowd.py")
-    config.data.update(format="mixture", root="data", split="jrdb")
+    config.data.update(format="mixture", root="data", split="jrdb", generated_rooms=40)
     # JRDB's validation split is the one that is reported, so it must not choose the checkpoint.
     config.train.select_by = "last"
     return config

@@ -14,6 +14,7 @@ def get_config() -> ConfigDict:
     config = load_config(SHIPPED / "panda.py").unlock()
     del config.model, config.edges, config.clustering
     config.data.update(format="scenes", root="data/scenes", test=())
+    config.data.generated_rooms = 0  # new synthetic scenes of seated people, added to each epoch
 
     config.model = model = ConfigDict()
     model.kind = "relative"

@@ -113,7 +113,7 @@ class Video:
 
         number = self.first_frame - 1
         with self._open() as container:
-            container.streams.video[0].thread_type = "AUTO"
+            container.streams.video[0].codec_context.thread_type = "AUTO"
             try:
                 for packet in container.demux(video=0):
                     for frame in () if packet.is_corrupt else packet.decode():

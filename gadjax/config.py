@@ -59,7 +59,7 @@ def _called(get_config: Callable[..., ConfigDict], overrides: Mapping[str, str])
         theirs = released_config(released_tensors(path)).to_dict()
     config = get_config(theirs["model"]["kind"], fine_tuning=True)
     config.update({section: theirs[section] for section in ("model", "edges", "clustering") if section in theirs})
-    config.data.update({name: theirs["data"][name] for name in ("image_size", "clip_seconds")})
+    config.data.update({name: theirs["data"][name] for name in ("image_size", "clip_seconds") if name in config.data})
     return config
 
 

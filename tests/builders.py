@@ -1,8 +1,10 @@
 """Inputs that several test files share."""
 
 import os
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,6 +12,7 @@ from PIL import Image
 from data_pipelines.grouping import Group, Grouping
 from data_pipelines.readers.cafe import ACTIVITIES
 from data_pipelines.readers.groups_csv import write_groups
+from data_pipelines.readers.tracks import write_tracks
 from data_pipelines.scene import Scene
 
 ROOT = Path(__file__).parents[1]
@@ -66,17 +69,27 @@ def members(found):
     return {frozenset(group.members) for group in found.groups}
 
 
-def write_tracks(path, scene):
-    """In MOT's columns, or as frame, id, x, y for ground positions."""
-    corner, size = scene.row_box[:, :2], scene.row_box[:, 2:] - scene.row_box[:, :2]
-    numbers = corner if scene.on_ground else np.hstack([corner, size])
-    rows = zip(scene.frames[scene.row_time], scene.row_person, numbers.tolist(), strict=True)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(f"{frame},{scene.ids[n]},{','.join(map(str, row))}\n" for frame, n, row in rows))
+def write_video(path, images, fps=10, times=None, rotation=0, codec="libx264", options=None):
+    """`times` are each frame's seconds. With a rotation tag, the frames are stored turned the other way."""
+    with av.open(path, "w", options=options or {}) as container:
+        stream = container.add_stream(codec, fps)
+        stream.codec_context.height, stream.codec_context.width = np.rot90(images[0], -rotation // 90).shape[:2]
+        stream.codec_context.pix_fmt = "yuv444p" if codec == "libx264" else "yuv420p"
+        if times is not None:
+            stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for number, image in enumerate(images):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(np.rot90(image, -rotation // 90)))
+            if times is not None:
+                frame.pts, frame.time_base = round(1000 * times[number]), Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
     return path
 
 
 def write_crowd_folder(folder, scene):
+    folder.mkdir(parents=True)
     write_tracks(folder / "tracks.txt", scene)
     write_groups(folder / "groups.csv", scene.truth.groups)
     width, height = scene.image_size

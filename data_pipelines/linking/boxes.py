@@ -28,11 +28,12 @@ def iou(some: Float[np.ndarray, "N 4"], others: Float[np.ndarray, "M 4"]) -> Flo
     return shared / np.maximum(areas - shared, 1e-12)
 
 
-def distinct(boxes: Float[np.ndarray, "N 4"]) -> Bool[np.ndarray, " N"]:
+def distinct(boxes: Float[np.ndarray, "N 4"], confidence: Float[np.ndarray, " N"]) -> Bool[np.ndarray, " N"]:
     """Of boxes that show one person, only the first.
 
     They are nearly the same box, or one lies inside the other and shares its head and shoulders. A child in front of
-    a parent is inside their box too, but lower.
+    a parent is inside their box too, but lower. A far less confident box goes for less: it is often a part of
+    someone, or two people in one.
     """
     sides, shared = boxes[:, 2:] - boxes[:, :2], _shared_sides(boxes, boxes)
     larger, area = np.maximum(sides[:, None], sides), sides.prod(1)
@@ -41,6 +42,7 @@ def distinct(boxes: Float[np.ndarray, "N 4"]) -> Bool[np.ndarray, " N"]:
         & (np.abs(boxes[:, None, 1] - boxes[:, 1]) < 0.1 * larger[..., 1])
         & (shared[..., 0] > 0.55 * larger[..., 0])
     )
+    same |= (shared.prod(-1) > 0.75 * np.minimum.outer(area, area)) & (confidence < 0.85 * confidence[:, None])
     kept = np.ones(len(boxes), bool)
     for first, second in np.argwhere(np.triu(same, 1)):
         kept[second] &= ~kept[first]

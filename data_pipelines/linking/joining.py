@@ -58,7 +58,7 @@ def _ends(piece: Int[np.ndarray, " R"], seconds: Float[np.ndarray, " R"], boxes:
     variance = mean(np.square(time - middle[piece]))
     velocity = mean((time - middle[piece]) * centres[recent]) / (variance + 0.005)
     centre = mean(centres[recent]) - velocity * middle
-    is_inside = (centres.min(0) <= centre + velocity) & (centre + velocity <= centres.max(0))
+    is_inside = np.abs((soon := centre + velocity) - soon.clip(centres.min(0), centres.max(0))) < 0.1 * height[:, None]
     leaves = ~is_inside.all(1) & (np.hypot(*velocity.T) > _STILL * height)
     return _Ends(end, centre, height, velocity, (variance / (variance + 0.02))[:, 0], leaves)
 

@@ -41,8 +41,9 @@ def linked(detections: Detections) -> Scene:
     scene = detections.scene
     if not len(scene.row_box):
         return scene
-    scene = scene.only(np.concatenate([distinct(scene.row_box[rows]) for rows in rows_by_frame(scene)]))
     confidence = detections.confidence[np.array(scene.ids)[scene.row_person]]
+    kept = np.concatenate([distinct(scene.row_box[rows], confidence[rows]) for rows in rows_by_frame(scene)])
+    scene, confidence = scene.only(kept), confidence[kept]
     fragment = _byte_track(scene, confidence)
     # ByteTrack names no track at its first box, so each confident box that it left out is a fragment too.
     kept = (fragment >= 0) | (confidence >= _STARTS_A_TRACK)

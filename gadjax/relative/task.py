@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, Key
 from data_pipelines.errors import InputError
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
+from data_pipelines.synthetic_room import generate_room
 from gadjax.clustering import average_linkage, grouping_at
 from gadjax.padding import bucket, padded
 from gadjax.recording_model import RecordingTask, training_recordings
@@ -29,9 +30,13 @@ class RelativeTask(RecordingTask):
         model = self.config.model
         return Ensemble(model.members, model.width, model.rounds, model.dropout, jax.random.key(seed))
 
+    def _rooms(self, rng: np.random.Generator) -> list[Scene]:
+        return [generate_room(rng) for _ in range(self.config.data.generated_rooms)]
+
     def epoch_size(self, clips: Sequence[Scene]) -> int:
         """The pieces that hold every edge once."""
-        edges = sum(len(graph_of(motion_of(scene)).edges) for scene in training_recordings(clips))
+        scenes = [*training_recordings(clips), *self._rooms(np.random.default_rng(0))]
+        edges = sum(len(graph_of(motion_of(scene)).edges) for scene in scenes)
         if not edges:
             raise InputError(
                 "No two people in the training scenes are ever near each other, so there is nothing to learn."
@@ -42,7 +47,12 @@ class RelativeTask(RecordingTask):
         self, clips: Sequence[Scene], records: None, steps: range
     ) -> Iterator[list[tuple[Evidence, Links, Labels]]]:
         scenes, size, train = training_recordings(clips), self.epoch_size(clips), self.config.train
-        epoch = functools.lru_cache(1)(lambda number: Epoch(scenes, np.random.default_rng([self.config.seed, number])))
+
+        @functools.lru_cache(1)
+        def epoch(number: int) -> Epoch:
+            rng = np.random.default_rng([self.config.seed, number])
+            return Epoch([*scenes, *self._rooms(rng)], rng)
+
         for step in steps:
             positions = range(step * train.batch_size, (step + 1) * train.batch_size)
             examples = [epoch(position // size).example(position % size) for position in positions]

@@ -106,12 +106,13 @@ def _ticks(footage: Footage, rate: float) -> Iterator[int]:
 def _encoder(path: Path, size: Size, rate: float) -> Iterator[Callable[[av.VideoFrame], None]]:
     with av.open(path.absolute(), "w", options={"movflags": "+faststart"}) as container:
         stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), ENCODER_OPTIONS)
-        (stream.width, stream.height), stream.pix_fmt, stream.thread_type = size, "yuv420p", "AUTO"
-        stream.time_base = stream.codec_context.time_base = _TIME_BASE
+        codec = stream.codec_context
+        (codec.width, codec.height), codec.pix_fmt, codec.thread_type = size, "yuv420p", "AUTO"
+        stream.time_base = codec.time_base = _TIME_BASE
 
         def encode(frame: av.VideoFrame) -> None:
-            if not stream.codec_context.is_open:
-                copy_colour_tags(frame, stream.codec_context)
+            if not codec.is_open:
+                copy_colour_tags(frame, codec)
             container.mux(stream.encode(frame))
 
         try:

@@ -189,8 +189,9 @@ def test_without_the_data_it_says_where_to_get_it(tmp_path, capsys, config):
     assert not (tmp_path / "run").exists()
 
 
-def test_prepare_prints_statistics_and_builds_records(cafe, capsys):
-    prepare.main(options(cafe, {}))
+def test_prepare_prints_statistics_draws_labels_and_builds_records(cafe, tmp_path, capsys):
+    prepare.main([*options(cafe, {}), "--workdir", str(tmp_path / "run")])
+    assert (tmp_path / "run" / "labels.html").read_text().count("data:image/jpeg") == 24
     printed = capsys.readouterr().out
     assert "Synthetic café" in printed and "Fighting" in printed and "Records of 96 frames" in printed
 

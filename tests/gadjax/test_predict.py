@@ -6,9 +6,10 @@ import pytest
 
 import gadjax
 from data_pipelines.readers.groups_csv import read_groups
+from data_pipelines.readers.tracks import write_tracks
 from data_pipelines.synthetic_crowd import generate_crowd
 from gadjax import predict
-from tests.builders import failure, members, write_tracks
+from tests.builders import failure, members
 
 CROWD = generate_crowd(30, 20)
 PAIR = "".join(

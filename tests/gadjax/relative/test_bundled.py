@@ -110,5 +110,7 @@ def test_new_sizes_compile_at_most_once_for_each_doubling():
 
 
 @needs_real_data
-def test_a_real_crowd_that_it_never_saw():
-    assert f1(read_scene_folder(REAL_DATA / "students03_clip", pixels=False)) > 0.7
+def test_real_boxes_from_a_steep_camera_are_grouped_better_than_by_the_rule():
+    """Training saw these people, but only on the ground and through simulated cameras."""
+    scene = read_scene_folder(REAL_DATA / "students03_clip", pixels=False)
+    assert f1(scene) > half_scores([(scene.truth, gadjax.load("distance").predict(scene))])["f1"]
