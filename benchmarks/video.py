@@ -18,7 +18,7 @@ from harness import Figures, run_gadjax, run_jobs, seconds_of
 from scipy.optimize import linear_sum_assignment
 
 import gadjax
-from data_pipelines.linking.boxes import iou, rows_by_frame
+from data_pipelines.overlap import iou
 from data_pipelines.terminal import console
 from gadjax.report.overlay import ENCODER_OPTIONS
 
@@ -34,14 +34,14 @@ def linking(scratch: Path) -> Figures:
     model, truth, figures = gadjax.load(), gadjax.read_scene(PETS / "gt.txt", VIDEO), {}
     true_label, true_rows = (
         model.predict(truth).labels(truth.ids),
-        dict(zip(truth.frames, rows_by_frame(truth), strict=True)),
+        dict(zip(truth.frames, truth.rows_by_frame(), strict=True)),
     )
     for name, video in {"with_video": VIDEO, "without_video": None}.items():
         scene = gadjax.read_scene(PETS / "det.txt", video, fps=truth.fps)
         label, votes = model.predict(scene).labels(scene.ids), np.zeros((len(scene.ids), len(truth.ids)))
         found, expected = set(), set()
-        for frame, rows in zip(scene.frames, rows_by_frame(scene), strict=True):
-            overlap = iou(scene.row_box[rows], truth.row_box[true_rows[frame]])
+        for frame, rows in zip(scene.frames, scene.rows_by_frame(), strict=True):
+            overlap = iou(scene.row_box[rows, None], truth.row_box[true_rows[frame]])
             matches = [
                 (truth.row_person[true_rows[frame]][true], scene.row_person[rows][ours])
                 for ours, true in zip(*linear_sum_assignment(-overlap), strict=True)

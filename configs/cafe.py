@@ -13,7 +13,7 @@ def get_config() -> ConfigDict:
     config.seed = 0
 
     config.data = data = ConfigDict()
-    data.format = "cafe"  # cafe, social_cad, scenes, panda, jrdb, eth_ucy or mixture
+    data.format = "cafe"  # cafe, social_cad, scenes, panda, jrdb, jrdb_act, eth_ucy or mixture
     data.root = "data/cafe"
     data.split = "view"  # cafe: view or place. social_cad: all or paper. mixture: the data set to score
     data.truth_file = ""  # cafe: a gt_tracks.txt to check the labels against
@@ -26,14 +26,18 @@ def get_config() -> ConfigDict:
     data.folds = 4
     data.box_noise = 0.0  # noise on the scored boxes, as a share of their size
     data.dropped_share = 0.0  # the share of the scored boxes that is dropped
+    data.detections = ""  # a folder of a tracker's files, to use in place of the true tracklets
+    data.flip = False  # mirror half of the training clips
     data.records = "data/records"  # where resized frames and crop features are stored
     data.image_size = (1280, 720)
     data.jpeg_quality = 92
 
     config.model = model = ConfigDict()
     model.kind = "activity"
-    model.backbone = "resnet18"  # resnet18, resnet50, tiny, or none for positions alone
+    model.method = "grouping_transformer"  # or a baseline: arg, joint, jrdb_base or hgc
+    model.backbone = "resnet18"  # resnet18, resnet34, resnet50, tiny, or none for positions alone
     model.weights = "imagenet"  # the backbone's start: imagenet, random, or a file
+    model.frozen_backbone = False  # its maps are then computed once, and stored
     model.frames = 5
     model.tokens = 12
     model.layers = 6
@@ -42,10 +46,20 @@ def get_config() -> ConfigDict:
     model.feed_forward = 512
     model.dropout = 0.1
     model.distance_limit = 0.2  # actors whose normalised centres are further apart don't attend to each other
+    model.self_attention = True  # these three are the paper's ablations
+    model.grouping_attention = True
+    model.cross_attention = True
+    model.relative = False  # start the tokens from groups that relative position and motion propose
     model.min_group_size = 2
     model.precision = "auto"  # float32, bfloat16, or auto for bfloat16 on accelerators
 
     config.loss = ConfigDict({"action": 1.0, "activity": 1.0, "membership": 5.0, "consistency": 2.0})
+    config.loss.pairs = 10.0  # only with model.relative
+    config.loss.rarity_power = 0.0  # an activity weighs its number of groups to the minus this
+    config.loss.focal_gamma = 0.0
+
+    # For arg, joint and jrdb_base: a number, true for the true one, or auto.
+    config.clustering = ConfigDict({"clusters": "4"})
 
     config.train = train = ConfigDict()
     train.init = ""  # a model to start from, as --init names it

@@ -12,7 +12,15 @@ from gadjax.config import SHIPPED, load_config
 
 def get_config() -> ConfigDict:
     config = load_config(SHIPPED / "cafe.py").unlock()
-    del config.model, config.loss, config.data.clip_seconds, config.data.image_size, config.data.jpeg_quality
+    del (
+        config.model,
+        config.loss,
+        config.clustering,
+        config.data.flip,
+        config.data.clip_seconds,
+        config.data.image_size,
+        config.data.jpeg_quality,
+    )
     config.data.update(format="panda", root="data/panda", split="all", test=("01_University_Canteen",))
 
     config.model = model = ConfigDict()

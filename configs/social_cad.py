@@ -14,6 +14,7 @@ def get_config() -> ConfigDict:
     config = load_config(SHIPPED / "cafe.py")
     config.data.update(format="social_cad", root="data/social_cad", split="all", image_size=(720, 480))
     config.model.update(backbone="none", frames=1, tokens=10, layers=3, heads=8, min_group_size=1)
+    config.clustering.clusters = "auto"
     config.train.update(micro_batch_size=16, log_every=50)
     # Most people in the validation sequences are alone, so accuracy would pick a model that has learned no groups yet.
     config.train.select_by = "f1"

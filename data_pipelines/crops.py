@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -12,8 +11,7 @@ from PIL import Image
 
 from data_pipelines.errors import InputError
 from data_pipelines.scene import Scene
-from data_pipelines.storage import check_disk, claim_version, digest
-from data_pipelines.terminal import console, track
+from data_pipelines.storage import digest, stored_rows
 
 CROP_SIZE = (64, 128)
 BATCH_SIZE = 32
@@ -41,7 +39,7 @@ class CropFeatures:
     ) -> None:
         """`encoder` names the network and its weights, so that no other's features are mistaken for its own."""
         self._folder, self._encoder, self._width, self._encode = folder, encoder, width, encode
-        self._opened: dict[Scene, Path] = {}
+        self._opened: dict[Scene, np.ndarray] = {}
 
     def __str__(self) -> str:
         return f"Features of {sum(len(scene.row_box) for scene in self._opened):,} boxes are ready in {self._folder}"
@@ -52,25 +50,19 @@ class CropFeatures:
             return np.zeros((0, self._width), np.float16)
         if scene not in self._opened:
             self._opened[scene] = self._build(scene)
-        return np.memmap(self._opened[scene], "<f2", "r", shape=(len(scene.row_box), self._width))
+        return self._opened[scene]
 
-    def _build(self, scene: Scene) -> Path:
+    def _build(self, scene: Scene) -> Float16[np.ndarray, "R D"]:
         if scene.footage is None:
             raise InputError(f"{scene.name} has no video, and this model needs pixels.")
         source = scene.footage.path.resolve()
         rows = hashlib.sha256(scene.frames[scene.row_time].tobytes() + scene.row_box.tobytes()).hexdigest()
         home = self._folder / f"{source.name}-crops-{digest([source, self._encoder, scene.image_size, rows])}"
-        with claim_version(home, scene.footage.version(scene.frames.tolist())) as folder:
-            folder.mkdir(exist_ok=True)
-            with (path := folder / "features.float16").open("ab") as file:
-                row_bytes = 2 * self._width
-                if left := len(scene.row_box) - (done := file.tell() // row_bytes):
-                    check_disk(folder, left * row_bytes)
-                    console.print(f"Computing the features of {left:,} boxes in {scene.name}")
-                    file.truncate(done * row_bytes)
-                    crops = track(read_crops(scene, done), "Crops", left)
-                    while batch := list(itertools.islice(crops, BATCH_SIZE)):
-                        file.write(self._encode(np.stack(batch)).astype("<f2").tobytes())
-                    file.flush()
-                    os.fsync(file.fileno())
-        return path
+
+        def features(first: int) -> Iterator[np.ndarray]:
+            crops = read_crops(scene, first)
+            while batch := list(itertools.islice(crops, BATCH_SIZE)):
+                yield from self._encode(np.stack(batch))
+
+        version, shape = scene.footage.version(scene.frames.tolist()), (len(scene.row_box), self._width)
+        return stored_rows(home, version, shape, features, f"boxes in {scene.name}")

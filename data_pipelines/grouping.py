@@ -1,7 +1,7 @@
 """Who is with whom: the form of both labels and predictions."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 TrackId = int | str
@@ -84,6 +84,11 @@ class Grouping:
         known = set(people)
         groups = (replace(group, members=tuple(filter(known.__contains__, group.members))) for group in self.groups)
         return Grouping.among(people, groups).at_least(2)
+
+    def renamed(self, names: Mapping[TrackId, TrackId], people: Iterable[TrackId]) -> "Grouping":
+        """Among these people. A member who has no new name leaves their group."""
+        groups = (replace(one, members=tuple(names[m] for m in one.members if m in names)) for one in self.groups)
+        return Grouping.among(people, (group for group in groups if group.members))
 
     def without_outliers(self, activity: str = "") -> "Grouping":
         """Each outlier becomes a group of one."""

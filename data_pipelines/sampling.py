@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -17,6 +17,7 @@ class Sample:
     """Places in each clip's `frames`."""
     real: Bool[np.ndarray, "B T"]
     """False for the padding of a clip with fewer than T frames."""
+    flipped: Bool[np.ndarray, " B"]
 
 
 def choose_times(clip: Scene, count: int, rng: np.random.Generator | None = None) -> Int[np.ndarray, " T"]:
@@ -37,7 +38,7 @@ def _sample(clips: Sequence[Scene], frames: int, rng: np.random.Generator | None
     for place, clip in enumerate(clips):
         chosen = choose_times(clip, frames, rng)
         times[place, : len(chosen)], real[place, : len(chosen)] = chosen, True
-    return Sample(clips, times, real)
+    return Sample(clips, times, real, np.zeros(len(clips), bool))
 
 
 @functools.lru_cache(maxsize=8)
@@ -51,9 +52,19 @@ def clip_at(clips: Sequence[Scene], seed: int, position: int) -> Scene:
     return clips[_order(seed, epoch, len(clips))[place]]
 
 
-def training_sample(clips: Sequence[Scene], batch_size: int, frames: int, seed: int, step: int) -> Sample:
+def training_sample(
+    clips: Sequence[Scene],
+    batch_size: int,
+    frames: int,
+    seed: int,
+    step: int,
+    flips: bool = False,
+    fixed_frames: bool = False,
+) -> Sample:
     chosen = [clip_at(clips, seed, position) for position in range(step * batch_size, (step + 1) * batch_size)]
-    return _sample(chosen, frames, np.random.default_rng([seed, 1, step]))
+    rng = np.random.default_rng([seed, 1, step])
+    sample = _sample(chosen, frames, None if fixed_frames else rng)
+    return replace(sample, flipped=flips & (rng.random(batch_size) < 0.5))
 
 
 def evaluation_sample(clips: Sequence[Scene], batch_size: int, frames: int, step: int) -> Sample:

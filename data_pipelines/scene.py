@@ -18,6 +18,7 @@ from data_pipelines.grouping import Group, Grouping, TrackId, id_order
 BODY_METRES = 1.7
 """How tall a person on the ground counts as."""
 UNKNOWN_FACING = -1
+_ROW_FIELDS = ("row_time", "row_person", "row_box", "row_facing", "row_confidence")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,9 @@ class Scene:
     """The image's right edge joins its left."""
     row_facing: Int[np.ndarray, " R"] | None = None
     """GroupTransformer's code, from 0 for right to 5 for right front."""
+    row_confidence: Float[np.ndarray, " R"] | None = None
+    annotated: "Scene | None" = None
+    """Where these tracks are a tracker's, the true ones."""
     clock: Float[np.ndarray, " T"] | None = None
     """When each frame is shown, in seconds, where the frame rate varies."""
     notes: tuple[str, ...] = ()
@@ -71,7 +75,6 @@ class Scene:
         frame: Int[np.ndarray, " R"],
         track: Sequence[TrackId] | Int[np.ndarray, " R"],
         box: Float[np.ndarray, "R 4"],
-        row_facing: Int[np.ndarray, " R"] | None = None,
         **fields: Any,
     ) -> "Scene":
         """From rows in any order. Of a person's rows in one frame, the first is kept."""
@@ -81,8 +84,8 @@ class Scene:
         person = np.fromiter(map(place.__getitem__, tracks), int, len(tracks))
         frames, time = np.unique(np.asarray(frame, int), return_inverse=True)
         _, rows = np.unique(time * len(ids) + person, return_index=True)
-        boxes, facing = np.asarray(box, float).reshape(-1, 4)[rows], None if row_facing is None else row_facing[rows]
-        return cls(name, ids, frames, time[rows], person[rows], boxes, row_facing=facing, **fields)
+        fields |= {key: value[rows] for key, value in fields.items() if key in _ROW_FIELDS and value is not None}
+        return cls(name, ids, frames, time[rows], person[rows], np.asarray(box, float).reshape(-1, 4)[rows], **fields)
 
     @property
     def feet(self) -> Float[np.ndarray, "R 2"]:
@@ -160,18 +163,19 @@ class Scene:
         ends = np.cumsum(np.bincount(self.row_person, minlength=len(self.ids)))
         return dict(zip(self.ids, np.split(np.argsort(self.row_person, kind="stable"), ends), strict=False))
 
+    def rows_by_frame(self) -> list[slice]:
+        bounds = self.row_time.searchsorted(range(len(self.frames) + 1)).tolist()
+        return [*itertools.starmap(slice, itertools.pairwise(bounds))]
+
     def _frames_by_person(self) -> dict[TrackId, Int[np.ndarray, " F"]]:
         return {track: self.frames[self.row_time[rows]] for track, rows in self.rows_by_person().items()}
 
     def only(self, rows: Bool[np.ndarray, " R"] | Int[np.ndarray, " S"] | slice) -> "Scene":
         """With the same people and frames, some of which may be left without a row."""
-        return dataclasses.replace(
-            self,
-            row_time=self.row_time[rows],
-            row_person=self.row_person[rows],
-            row_box=self.row_box[rows],
-            row_facing=None if self.row_facing is None else self.row_facing[rows],
-        )
+        fields: dict[str, Any] = {
+            name: value[rows] for name in _ROW_FIELDS if (value := getattr(self, name)) is not None
+        }
+        return dataclasses.replace(self, **fields)
 
     def boxes(self) -> Float[np.ndarray, "T N 4"]:
         """NaN where a person is absent."""
@@ -257,6 +261,8 @@ class DataSet:
     """What a reader of the results should know about the data."""
     borrowed: tuple[Scene, ...] = ()
     """Training clips of other data sets. A model learns from them too, and nothing scores them."""
+    protocol: str = ""
+    """Where the held-out clips are all those of a published benchmark, its name and their split, as `view/test`."""
 
     def with_each(self, clips_of: Callable[[Scene], Iterable[Scene]]) -> "DataSet":
         splits = {name: [new for clip in clips for new in clips_of(clip)] for name, clips in self.splits.items()}

@@ -43,4 +43,6 @@ def hold_out_fold(data: DataSet, fold: int, folds: int) -> DataSet:
         clips, is_held = [clip for clip, _ in stretches], [one for _, one in stretches]
     train, validation = ([clip for clip, one in zip(clips, is_held, strict=True) if one == side] for side in (0, 1))
     notes = (*data.notes, f"Validation is fold {fold} of the training split's {folds}, counted from 0.")
-    return dataclasses.replace(data, splits={"train": train, "validation": validation, "test": []}, notes=notes)
+    return dataclasses.replace(
+        data, splits={"train": train, "validation": validation, "test": []}, notes=notes, protocol=""
+    )

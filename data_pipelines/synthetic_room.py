@@ -42,7 +42,7 @@ def _formation(size: int, seated: bool, rng: np.random.Generator) -> Complex[np.
     if size == 1:
         return np.zeros(1, complex)
     if seated:
-        seats = rng.permutation(2 * (each := max(-(-size // 2), rng.integers(1, 3))))[:size]
+        seats = rng.permutation(2 * (each := max(-(-size // 2), int(rng.integers(1, 3)))))[:size]
         places = (seats % each - (each - 1) / 2) * rng.uniform(0.55, 0.75) + 1j * (seats // each - 0.5) * rng.uniform(
             0.9, 1.4
         )

@@ -9,6 +9,7 @@ VERBS = {
     "train": "train a model, then score it and write its report",
     "prepare": "check a data set, draw its labels and build its records",
     "evaluate": "score a model, or a file of predictions",
+    "compare": "put the scores of several runs in one table",
     "export": "write a model as one small folder",
 }
 

@@ -1,21 +1,48 @@
 """Each benchmark's scores and prediction files."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from data_pipelines.grouping import Group, Grouping
 from data_pipelines.readers.cafe_text import write_cafe_text
 from data_pipelines.readers.groups_csv import write_groups
+from data_pipelines.readers.jrdb_text import write_jrdb_text
 from data_pipelines.readers.social_cad import write_annotations
 from data_pipelines.scene import Scene, truth_of
-from gadjax.metrics.cafe import Pair, official_model_scores, ranked_scores
-from gadjax.metrics.half import half_scores, official_half_scores
-from gadjax.metrics.social_cad import social_cad_scores
+from data_pipelines.tracklets import as_true_people
+from gadjax.metrics import cafe, half, jrdb, social_cad
+from gadjax.metrics.ranking import Weights
 
-Scorer = Callable[[Sequence[Pair], Sequence[str]], dict[str, Any]]
+_RESAMPLES, _FEWEST_VIDEOS = 400, 4
+
+
+@dataclass(frozen=True)
+class Results:
+    """Clips and their predictions, in order of name, so that their order in a split changes nothing."""
+
+    clips: Sequence[Scene]
+    predictions: Sequence[Grouping]
+    activities: Sequence[str]
+
+    @classmethod
+    def of(cls, clips: Sequence[Scene], predictions: Sequence[Grouping], activities: Sequence[str]) -> "Results":
+        named = sorted(zip(clips, predictions, strict=True), key=lambda pair: pair[0].name)
+        return cls([clip for clip, _ in named], [prediction for _, prediction in named], activities)
+
+    @functools.cached_property
+    def pairs(self) -> list[cafe.Pair]:
+        """Each clip's truth and prediction, in the true people's ids."""
+        both = zip(self.clips, self.predictions, strict=True)
+        return [(truth_of(clip.annotated or clip), as_true_people(clip, prediction)) for clip, prediction in both]
+
+
+Scorer = Callable[[Results], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -23,17 +50,30 @@ class Benchmark:
     headline: dict[str, str]
     """The main scores' keys and titles."""
     score: Scorer
+    resample: Callable[[Results, Weights], dict[str, np.ndarray]]
+    """The main scores under each weighting of the clips."""
     official: Scorer | None
     """The released evaluator's variant, which is given groups of one as the model made them."""
     write: Callable[[Path, Sequence[Scene], Sequence[Grouping]], None]
-    grouping_score: Callable[[Sequence[Pair]], float] = lambda pairs: half_scores(pairs)["f1"]
+    grouping_score: Callable[[Results], float] = lambda results: half.half_scores(results.pairs)["f1"]
     """A score that ignores activities, to choose the distance rule's threshold by."""
     alone_is_a_group: bool = False
 
 
 def _write_cafe(folder: Path, clips: Sequence[Scene], predictions: Sequence[Grouping]) -> None:
     write_cafe_text(folder / "predictions.txt", clips, predictions)
-    write_cafe_text(folder / "truth.txt", clips, [truth_of(clip) for clip in clips], scored=False)
+    true = [clip.annotated or clip for clip in clips]
+    write_cafe_text(folder / "truth.txt", true, [truth_of(clip) for clip in true], scored=False)
+
+
+def _write_jrdb(folder: Path, clips: Sequence[Scene], predictions: Sequence[Grouping]) -> None:
+    write_jrdb_text(folder / "predictions.txt", clips, predictions, is_truth=False)
+    true = [clip.annotated or clip for clip in clips]
+    write_jrdb_text(folder / "truth.txt", true, [truth_of(clip) for clip in true], is_truth=True)
+
+
+def _jrdb_scores(results: Results) -> dict[str, Any]:
+    return jrdb.grouping_scores(results.clips, results.predictions)
 
 
 def _write_scene_groups(folder: Path, clips: Sequence[Scene], predictions: Sequence[Grouping]) -> None:
@@ -50,27 +90,50 @@ def _write_scene_groups(folder: Path, clips: Sequence[Scene], predictions: Seque
 BENCHMARKS = {
     "cafe": Benchmark(
         {"group_map_1.0": "Group mAP 1.0", "group_map_0.5": "Group mAP 0.5", "outlier_miou": "Outlier mIoU"},
-        ranked_scores,
-        official_model_scores,
+        lambda results: cafe.ranked_scores(results.pairs, results.activities),
+        lambda results, weights: cafe.resampled(results.pairs, results.activities, weights),
+        lambda results: cafe.official_model_scores(results.pairs, results.activities),
         _write_cafe,
+    ),
+    "jrdb": Benchmark(
+        {"grouping_map": "Grouping mAP"},
+        _jrdb_scores,
+        lambda results, weights: jrdb.resampled(results.clips, results.predictions, weights),
+        _jrdb_scores,
+        _write_jrdb,
     ),
     "social_cad": Benchmark(
         {"membership_accuracy": "Membership accuracy", "social_accuracy": "Social accuracy"},
-        lambda pairs, activities: social_cad_scores(pairs),
+        lambda results: social_cad.social_cad_scores(results.pairs),
+        lambda results, weights: social_cad.resampled(results.pairs, weights),
         None,
         lambda folder, clips, predictions: write_annotations(folder / "predictions", clips, predictions),
-        grouping_score=lambda pairs: social_cad_scores(pairs)["membership_accuracy"] or 0,
+        grouping_score=lambda results: social_cad.social_cad_scores(results.pairs)["membership_accuracy"] or 0,
         alone_is_a_group=True,
     ),
     "groups": Benchmark(
         {"precision": "Precision", "recall": "Recall"},
-        lambda pairs, activities: {},
-        lambda pairs, activities: official_half_scores(pairs),
+        lambda results: {},
+        lambda results, weights: {},
+        lambda results: half.official_half_scores(results.pairs),
         _write_scene_groups,
     ),
 }
 
 
-def score(benchmark: Benchmark, pairs: Sequence[Pair], activities: Sequence[str]) -> dict[str, Any]:
+def score(benchmark: Benchmark, results: Results) -> dict[str, Any]:
     """The benchmark's own scores, with the half metric's, which say how well people are grouped at all."""
-    return benchmark.score(pairs, activities) | half_scores(pairs)
+    return benchmark.score(results) | half.half_scores(results.pairs)
+
+
+def intervals(benchmark: Benchmark, results: Results) -> dict[str, Any]:
+    """95% bootstrap intervals. Clips of one video are alike, so whole videos are drawn where there are enough."""
+    videos = np.unique([clip.name.partition("/")[0] for clip in results.clips], return_inverse=True)[1]
+    by_video = videos.max(initial=0) + 1 >= _FEWEST_VIDEOS
+    unit = videos if by_video else np.arange(len(videos))
+    if (count := unit.max(initial=0) + 1) < 2:
+        return {}
+    weights = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)[:, unit]
+    samples = benchmark.resample(results, weights) | half.resampled(results.pairs, weights)
+    bounds = {key: np.quantile(values, (0.025, 0.975)).tolist() for key, values in samples.items()}
+    return bounds | {"drawn": f"{count} {'videos' if by_video else 'clips'}"}

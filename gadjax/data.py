@@ -19,6 +19,7 @@ from data_pipelines.scene import DataSet
 from data_pipelines.splits import hold_out_fold, train_on_validation
 from data_pipelines.synthetic import generate_cafe
 from data_pipelines.terminal import console
+from data_pipelines.tracklets import with_detections
 from gadjax.kinds import needs_of
 
 
@@ -39,6 +40,7 @@ READERS: dict[str, Callable[[Path, ConfigDict, bool], DataSet]] = {
     "scenes": lambda root, data, pixels: read_scene_folders(root, data.validation, data.test, pixels),
     "panda": lambda root, data, pixels: read_panda(root, data.validation, data.test, pixels),
     "jrdb": lambda root, data, pixels: read_jrdb(root, pixels),
+    "jrdb_act": lambda root, data, pixels: read_jrdb(root, pixels, key_frames=True),
     "eth_ucy": lambda root, data, pixels: read_eth_ucy(root, data.validation, data.test),
 }
 _MIXTURE = "mixture"
@@ -57,7 +59,8 @@ def read_data(config: ConfigDict, to_show: bool = False) -> DataSet:
         data = _folded(train_on_validation(data) if settings.train_on_validation else data, settings)
     if needs.needs_pixels(config) and (blind := [clip.name for clip in data.clips if clip.footage is None]):
         raise InputError(f"{blind[0]} has no img1/ and no video. Add one, or pass --config.model.backbone=none.")
-    return needs.as_clips(config, data)
+    data = needs.as_clips(config, data)
+    return with_detections(data, Path(settings.detections).expanduser()) if settings.detections else data
 
 
 def _folded(data: DataSet, settings: ConfigDict) -> DataSet:

@@ -15,7 +15,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         "--model",
         help="a workdir, an exported folder, a released checkpoint, or bundled; --config.data.KEY=VALUE applies",
     )
-    source.add_argument("--benchmark", choices=("cafe", "social_cad", "groups"), help="the format of the two files")
+    source.add_argument(
+        "--benchmark", choices=("cafe", "jrdb", "social_cad", "groups"), help="the format of the two files"
+    )
     parser.add_argument("--split", help="with --model: train, validation or test (the default)")
     parser.add_argument("--truth", type=Path)
     parser.add_argument("--predictions", type=Path)

@@ -24,7 +24,7 @@ def save_model(folder: str | Path, model: Any) -> None:
     if not hasattr(model, "network"):
         raise InputError("The distance rule has no weights to export.")
     settings, target = model.config.to_dict(), ModelFolder(Path(folder).expanduser())
-    settings["data"] |= {"root": "data", "records": "data/records", "truth_file": ""}
+    settings["data"] |= {"root": "data", "records": "data/records", "truth_file": "", "detections": ""}
     settings["train"]["init"] = Path(settings["train"]["init"]).name
     arrays = {name: np.ascontiguousarray(array) for name, array in named_arrays(nnx.state(model.network)).items()}
     target.claim()

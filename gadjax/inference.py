@@ -1,7 +1,6 @@
 """A model's groupings and scores on a split."""
 
 import dataclasses
-import importlib.metadata
 from typing import Any
 
 import jax
@@ -12,9 +11,21 @@ from data_pipelines.detector_errors import with_detector_errors
 from data_pipelines.errors import InputError, check_choice
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import DataSet
-from gadjax.benchmarks import BENCHMARKS, score
-from gadjax.scoring import Evaluation, evaluate, pairs_of, with_commonest_activity
+from gadjax.benchmarks import BENCHMARKS, Results, score
+from gadjax.config import flatten
+from gadjax.scoring import Evaluation, evaluate, with_commonest_activity
 from gadjax.training.task import Task
+
+# A report may be shared, so it names no paths.
+_NOT_SETTINGS = (
+    "seed",
+    "data.root",
+    "data.records",
+    "data.truth_file",
+    "data.detections",
+    "model.weights",
+    "train.init",
+)
 
 
 def default_split(data: DataSet) -> str:
@@ -33,7 +44,7 @@ class Evaluator:
     def validate(self, variables: Any) -> dict[str, float | None]:
         clips = self._data.splits["validation"]
         predictions = self._predictions(self._task.group(variables, clips, self._records))
-        scores = score(self._benchmark, pairs_of(clips, predictions), self._data.activities)
+        scores = score(self._benchmark, Results.of(clips, predictions, self._data.activities))
         return {key: scores[key] for key in (*self._benchmark.headline, "f1")}
 
     def evaluate(self, network: nnx.Module, split: str, facts: dict[str, Any]) -> Evaluation:
@@ -43,19 +54,19 @@ class Evaluator:
         data = self._as_scored(split)
         found = self._task.group(nnx.state(network), data.splits[split], self._records)
         predictions, scorer = self._predictions(found), self._benchmark.official
-        pairs = pairs_of(data.splits[split], found if self._task.activities else predictions)
+        results = Results.of(data.splits[split], found if self._task.activities else predictions, data.activities)
         train, model = self._config.train, self._config.model
         facts = facts | {
-            "model": model.kind,
+            "model": model.get("method", model.kind),
             "parameters": sum(leaf.size for leaf in jax.tree.leaves(nnx.state(network, nnx.Param))),
             **({"backbone": model.backbone} if "backbone" in model else {}),
             "seed": self._config.seed,
             "batch_size": train.batch_size,
             "micro_batch_size": min(train.micro_batch_size, train.batch_size),
             "devices": f"{jax.local_device_count()} × {jax.local_devices()[0].device_kind}",
-            "versions": {name: importlib.metadata.version(name) for name in ("jax", "flax", "optax")},
+            "settings": {key: value for key, value in flatten(self._config.to_dict()) if key not in _NOT_SETTINGS},
         }
-        return evaluate(data, split, predictions, scorer(pairs, data.activities) if scorer else None, facts)
+        return evaluate(data, split, predictions, scorer(results) if scorer else None, facts)
 
     def _as_scored(self, split: str) -> DataSet:
         data, noise, dropped = self._data, self._config.data.box_noise, self._config.data.dropped_share
@@ -65,4 +76,6 @@ class Evaluator:
             notes.append(f"The scored boxes have noise of {noise:g} times their size, and {dropped:.0%} are dropped.")
         if not self._task.activities and len(data.activities) > 1:
             notes.append("This model sees no activities. Like the baselines, it gives every group the commonest one.")
-        return dataclasses.replace(data, splits=splits, notes=tuple(notes))
+        return dataclasses.replace(
+            data, splits=splits, notes=tuple(notes), protocol="" if noise or dropped else data.protocol
+        )

@@ -35,6 +35,9 @@ class RecordingTask(abc.ABC):
     def outline(self) -> nnx.Module:
         return nnx.eval_shape(lambda: self.build(0))
 
+    def prepare(self, variables: Any, clips: Sequence[Scene], records: Any) -> Any:
+        return records
+
     def group(self, variables: Any, clips: Sequence[Scene], records: Any) -> list[Grouping]:
         # Training leaves a copy on every device, and each would repeat this work.
         variables = jax.device_put(variables, jax.local_devices()[0])

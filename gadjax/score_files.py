@@ -11,8 +11,10 @@ from data_pipelines.grouping import Group, Grouping, TrackId
 from data_pipelines.readers import cafe, social_cad
 from data_pipelines.readers.cafe_text import read_cafe_text
 from data_pipelines.readers.groups_csv import read_groups
+from data_pipelines.readers.jrdb_text import read_jrdb_text
 from data_pipelines.readers.scene_folder import read_scene_folder
 from data_pipelines.scene import DataSet, Scene, truth_of
+from data_pipelines.tracklets import detected
 from gadjax.metrics.cafe import official_file_scores
 from gadjax.metrics.half import official_half_scores
 from gadjax.scoring import Evaluation, evaluate
@@ -21,7 +23,9 @@ _SPLIT = "file"
 
 
 def score_files(benchmark: str, truth: Path, predictions: Path) -> Evaluation:
-    scorer = {"cafe": _score_cafe, "social_cad": _score_social_cad, "groups": _score_groups}[benchmark]
+    scorer = {"cafe": _score_cafe, "jrdb": _score_jrdb, "social_cad": _score_social_cad, "groups": _score_groups}[
+        benchmark
+    ]
     return scorer(truth, predictions)
 
 
@@ -29,20 +33,38 @@ def _align(true: Sequence[Scene], predicted: Sequence[Scene], path: Path) -> tup
     """The prediction for each true clip, and notes on the clips that only one side has."""
     by_name = {clip.name: clip for clip in predicted}
     shared = [clip for clip in true if clip.name in by_name]
-    if predicted and not shared:
-        raise InputError(f"{path} has none of the truth's clips. Are both files of the same split?")
+    notes = _unshared(true, predicted, path)
     for clip in shared:
         if set(clip.ids) != set((other := by_name[clip.name]).ids):
             raise InputError(
                 f"{path}: clip {clip.name} has other people than in the truth ({len(other.ids)} against "
                 f"{len(clip.ids)}). Predictions need one row for each true person."
             )
-    notes = []
-    if missing := len(true) - len(shared):
+    return [truth_of(by_name[clip.name]) if clip.name in by_name else Grouping() for clip in true], notes
+
+
+def _unshared(true: Sequence[Scene], predicted: Sequence[Scene], path: Path) -> tuple[str, ...]:
+    shared, notes = len({clip.name for clip in true} & {clip.name for clip in predicted}), []
+    if predicted and not shared:
+        raise InputError(f"{path} has none of the truth's clips. Are both files of the same split?")
+    if missing := len(true) - shared:
         notes.append(f"Warning: {missing} of {len(true)} true clips have no predictions, so their groups are missed.")
-    if extra := len(predicted) - len(shared):
+    if extra := len(predicted) - shared:
         notes.append(f"Warning: {extra} predicted clips are not in the truth, and are left out.")
-    return [truth_of(by_name[clip.name]) if clip.name in by_name else Grouping() for clip in true], tuple(notes)
+    return tuple(notes)
+
+
+def _score_jrdb(truth: Path, predictions: Path) -> Evaluation:
+    """The predictions' boxes may be a detector's, and the baselines group the same ones."""
+    true, predicted = read_jrdb_text(truth, is_truth=True), read_jrdb_text(predictions, is_truth=False)
+    if not true:
+        raise InputError(f"{truth} has no rows.")
+    notes, by_name = _unshared(true, predicted, predictions), {clip.name: clip for clip in predicted}
+    nobody = Scene.from_boxes("", np.zeros((1, 0, 4)), truth=Grouping())
+    found = [by_name.get(clip.name, nobody) for clip in true]
+    clips = [detected(clip, tracks) for clip, tracks in zip(true, found, strict=True)]
+    data = DataSet(f"{predictions.name} against {truth.name}", "jrdb", ("",), {_SPLIT: clips}, notes=notes)
+    return evaluate(data, _SPLIT, [truth_of(clip) for clip in found], None, {})
 
 
 def _score_cafe(truth: Path, predictions: Path) -> Evaluation:

@@ -1,5 +1,6 @@
 """Predictions -> scores, with the trivial baselines beside them."""
 
+import importlib.metadata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +10,7 @@ import numpy as np
 
 from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import DataSet, Scene, truth_of
-from gadjax.benchmarks import BENCHMARKS, Benchmark, score
-from gadjax.metrics.cafe import Pair
+from gadjax.benchmarks import BENCHMARKS, Benchmark, Results, intervals, score
 from gadjax.metrics.distance_rule import DEFAULT_THRESHOLD, distance_rule
 
 _THRESHOLDS = np.round(np.arange(0.2, 2.01, 0.1), 1).tolist()
@@ -29,12 +29,6 @@ class Evaluation:
         return self.data.splits[self.split]
 
 
-def pairs_of(clips: Sequence[Scene], predictions: Sequence[Grouping]) -> list[Pair]:
-    """In order of the clips' names, so that their order in a split changes nothing."""
-    named = sorted(zip(clips, predictions, strict=True), key=lambda pair: pair[0].name)
-    return [(truth_of(clip), prediction) for clip, prediction in named]
-
-
 def evaluate(
     data: DataSet,
     split: str,
@@ -43,23 +37,35 @@ def evaluate(
     facts: dict[str, Any],
 ) -> Evaluation:
     benchmark, clips = BENCHMARKS[data.benchmark], data.splits[split]
-    metrics = score(benchmark, pairs_of(clips, predictions), data.activities)
+    results = Results.of(clips, predictions, data.activities)
+    metrics = score(benchmark, results) | {"interval": intervals(benchmark, results)}
     if official is not None:
         metrics["official"] = official
     if any(len(clip.row_box) for clip in clips):
         metrics |= _distance_rules(benchmark, data, clips)
     alone = with_commonest_activity(data, [Grouping((), clip.ids) for clip in clips])
-    metrics["everyone_alone"] = score(benchmark, pairs_of(clips, alone), data.activities)
+    metrics["everyone_alone"] = score(benchmark, Results.of(clips, alone, data.activities))
     metrics |= {
         "benchmark": data.benchmark,
         "data": data.name,
         "synthetic": data.synthetic,
         "split": split,
+        "protocol": data.protocol if data.protocol.endswith(f"/{split}") else "",
         "clips": len(clips),
         "activities": list(data.activities),
         "notes": list(data.notes),
     }
-    return Evaluation(data, split, predictions, metrics | facts)
+    versions = {
+        name: _version(name) for name in ("gadjax", "numpy", "scipy", *("jax", "flax", "optax") * ("model" in facts))
+    }
+    return Evaluation(data, split, predictions, metrics | {"seed": None} | facts | {"versions": versions})
+
+
+def _version(package: str) -> str:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return "not installed"
 
 
 def _commonest_activity(data: DataSet) -> str:
@@ -84,19 +90,19 @@ def with_commonest_activity(data: DataSet, groupings: Sequence[Grouping]) -> lis
 def _distance_rules(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene]) -> dict[str, Any]:
     """With the threshold chosen on the training split, and with the default one. Files have only the default."""
 
-    def pairs_by_threshold(clips: Sequence[Scene], thresholds: Sequence[float]) -> dict[float, list[Pair]]:
+    def by_threshold(clips: Sequence[Scene], thresholds: Sequence[float]) -> dict[float, Results]:
         return {
-            threshold: pairs_of(clips, with_commonest_activity(data, found))
+            threshold: Results.of(clips, with_commonest_activity(data, found), data.activities)
             for threshold, found in zip(thresholds, distance_rule(clips, thresholds), strict=True)
         }
 
     rules = {"distance_rule": DEFAULT_THRESHOLD}
     if training := data.splits.get("train"):
-        tried = pairs_by_threshold(training, _THRESHOLDS)
+        tried = by_threshold(training, _THRESHOLDS)
         best = max(tried, key=lambda threshold: benchmark.grouping_score(tried[threshold]))
         rules = {"distance_rule": best, "default_distance_rule": DEFAULT_THRESHOLD}
-    pairs, activity = pairs_by_threshold(clips, list(rules.values())), _commonest_activity(data)
+    results, activity = by_threshold(clips, list(rules.values())), _commonest_activity(data)
     return {
-        name: score(benchmark, pairs[threshold], data.activities) | {"threshold": threshold, "activity": activity}
+        name: score(benchmark, results[threshold]) | {"threshold": threshold, "activity": activity}
         for name, threshold in rules.items()
     }

@@ -1,31 +1,15 @@
 """Comparing the boxes of a frame."""
 
-import itertools
-
 import numpy as np
 from jaxtyping import Bool, Float
 
+from data_pipelines.overlap import iou, shared_sides
 from data_pipelines.scene import Scene
-
-
-def rows_by_frame(scene: Scene) -> list[slice]:
-    bounds = scene.row_time.searchsorted(range(len(scene.frames) + 1)).tolist()
-    return [*itertools.starmap(slice, itertools.pairwise(bounds))]
 
 
 def usual_step(scene: Scene) -> float:
     """The seconds from one frame with boxes to the next."""
     return float(np.median(np.diff(scene.seconds))) if len(scene.frames) > 1 else 1.0
-
-
-def _shared_sides(some: Float[np.ndarray, "N 4"], others: Float[np.ndarray, "M 4"]) -> Float[np.ndarray, "N M 2"]:
-    return (np.minimum(some[:, None, 2:], others[:, 2:]) - np.maximum(some[:, None, :2], others[:, :2])).clip(0)
-
-
-def iou(some: Float[np.ndarray, "N 4"], others: Float[np.ndarray, "M 4"]) -> Float[np.ndarray, "N M"]:
-    shared = _shared_sides(some, others).prod(-1)
-    areas = np.add.outer(*((boxes[:, 2:] - boxes[:, :2]).prod(1) for boxes in (some, others)))
-    return shared / np.maximum(areas - shared, 1e-12)
 
 
 def distinct(boxes: Float[np.ndarray, "N 4"], confidence: Float[np.ndarray, " N"]) -> Bool[np.ndarray, " N"]:
@@ -35,9 +19,9 @@ def distinct(boxes: Float[np.ndarray, "N 4"], confidence: Float[np.ndarray, " N"
     a parent is inside their box too, but lower. A far less confident box goes for less: it is often a part of
     someone, or two people in one.
     """
-    sides, shared = boxes[:, 2:] - boxes[:, :2], _shared_sides(boxes, boxes)
+    sides, shared = boxes[:, 2:] - boxes[:, :2], shared_sides(boxes[:, None], boxes)
     larger, area = np.maximum(sides[:, None], sides), sides.prod(1)
-    same = (iou(boxes, boxes) > 0.65) | (
+    same = (iou(boxes[:, None], boxes) > 0.65) | (
         (shared.prod(-1) > 0.88 * np.minimum.outer(area, area))
         & (np.abs(boxes[:, None, 1] - boxes[:, 1]) < 0.1 * larger[..., 1])
         & (shared[..., 0] > 0.55 * larger[..., 0])

@@ -35,7 +35,8 @@ def joined(
     seconds = scene.seconds[scene.row_time]
     # Sure links come first, since the longer tracks that they make have a surer motion.
     for highest_cost in (0.25, 0.5, 1.0):
-        track = _linked(*(_ends(piece, sign * seconds, scene.row_box) for sign in (1, -1)), colours, highest_cost)
+        ends, starts = (_ends(piece, sign * seconds, scene.row_box) for sign in (1, -1))
+        track = _linked(ends, starts, colours, highest_cost)
         piece, colours = track[piece], None if colours is None else summed(track, colours)
     return piece
 

@@ -8,8 +8,9 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from data_pipelines.crops import read_crops
-from data_pipelines.linking.boxes import iou, rows_by_frame, usual_step
+from data_pipelines.linking.boxes import usual_step
 from data_pipelines.linking.joining import joined, summed
+from data_pipelines.overlap import iou
 from data_pipelines.pairs import spread
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import track
@@ -48,11 +49,11 @@ def _untangled(scene: Scene, fragment: Int[np.ndarray, " R"]) -> Int[np.ndarray,
     goes_on = (np.diff(fragment[order]) == 0) & (np.diff(scene.row_time[order]) == 1)
     is_first, is_last, cut, overlaps = np.zeros((4, len(order)), bool)
     is_first[order], is_last[order] = np.append(True, ~goes_on), np.append(~goes_on, True)
-    for earlier, rows in itertools.pairwise([slice(0, 0), *rows_by_frame(scene)]):
+    for earlier, rows in itertools.pairwise([slice(0, 0), *scene.rows_by_frame()]):
         boxes = scene.row_box[rows]
         changed = np.vstack([scene.row_box[earlier][is_last[earlier]], boxes[is_first[rows]]])
-        cut[rows] = is_first[rows] | (iou(boxes, changed) > _TOUCHING).any(1)
-        overlaps[rows] = (iou(boxes, boxes) > _OVERLAPPING).sum(1) > 1
+        cut[rows] = is_first[rows] | (iou(boxes[:, None], changed) > _TOUCHING).any(1)
+        overlaps[rows] = (iou(boxes[:, None], boxes) > _OVERLAPPING).sum(1) > 1
     piece = np.empty(len(order), int)
     piece[order] = np.cumsum(cut[order] | np.append(False, np.diff(overlaps[order]))) - 1
     return piece
@@ -75,8 +76,8 @@ def _colours(scene: Scene, piece: Int[np.ndarray, " R"]) -> Float[np.ndarray, "P
 
 
 def _covered(scene: Scene, known: Scene) -> Bool[np.ndarray, " R"]:
-    frames = zip(rows_by_frame(scene), rows_by_frame(known), strict=True)
-    return np.concatenate([(iou(scene.row_box[a], known.row_box[b]) > _OVERLAPPING).any(1) for a, b in frames])
+    frames = zip(scene.rows_by_frame(), known.rows_by_frame(), strict=True)
+    return np.concatenate([(iou(scene.row_box[a, None], known.row_box[b]) > _OVERLAPPING).any(1) for a, b in frames])
 
 
 def _filled(scene: Scene, person: Int[np.ndarray, " R"]) -> Scene:

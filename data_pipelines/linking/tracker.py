@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from data_pipelines.errors import needs_extra
-from data_pipelines.linking.boxes import distinct, rows_by_frame, usual_step
+from data_pipelines.linking.boxes import distinct, usual_step
 from data_pipelines.linking.stitching import stitched
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import track
@@ -42,7 +42,7 @@ def linked(detections: Detections) -> Scene:
     if not len(scene.row_box):
         return scene
     confidence = detections.confidence[np.array(scene.ids)[scene.row_person]]
-    kept = np.concatenate([distinct(scene.row_box[rows], confidence[rows]) for rows in rows_by_frame(scene)])
+    kept = np.concatenate([distinct(scene.row_box[rows], confidence[rows]) for rows in scene.rows_by_frame()])
     scene, confidence = scene.only(kept), confidence[kept]
     fragment = _byte_track(scene, confidence)
     # ByteTrack names no track at its first box, so each confident box that it left out is a fragment too.
@@ -68,7 +68,7 @@ def _byte_track(scene: Scene, confidence: Float[np.ndarray, " R"]) -> Int[np.nda
         iou=trackers.BIoU(buffer_ratio=min(step, 0.5)),
     )
     fragment = np.full(len(confidence), -1)
-    for rows, second in zip(track(rows_by_frame(scene), "Linking"), scene.seconds.tolist(), strict=True):
+    for rows, second in zip(track(scene.rows_by_frame(), "Linking"), scene.seconds.tolist(), strict=True):
         boxes = supervision.Detections(
             scene.row_box[rows], confidence=confidence[rows], data={"row": np.arange(rows.start, rows.stop)}
         )

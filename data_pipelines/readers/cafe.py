@@ -79,7 +79,9 @@ def read_cafe(root: Path, split: str, pixels: bool = True) -> DataSet:
         notes.append(f"Only part of Café: {len(unseen)} clips of gt_tracks.pkl have no folder.")
     synthetic = (root / SYNTHETIC_MARK).exists()
     name = f"{'Synthetic café' if synthetic else 'Café'}, split by {split}"
-    return DataSet(name, "cafe", ACTIVITIES, splits, synthetic, tuple(notes))
+    # The real data set has thousands of clips, and one that is made in its layout seldom does.
+    is_whole = not notes and not synthetic and sum(map(len, splits.values())) > 5000
+    return DataSet(name, "cafe", ACTIVITIES, splits, synthetic, tuple(notes), protocol=f"{split}/test" * is_whole)
 
 
 def _read_tracks(path: Path) -> dict[tuple[int, int], Any]:

@@ -9,10 +9,10 @@ from jaxtyping import Float, Int
 from data_pipelines.errors import Faults, InputError
 from data_pipelines.footage import FrameFolder
 from data_pipelines.grouping import Grouping
+from data_pipelines.readers.jrdb_text import CORNERS, IMAGE_SIZE, LAYOUT, SPELLINGS, numbered_groups
 from data_pipelines.scene import DataSet, Scene
 from data_pipelines.tables import expected_fields, read_json, read_table
 
-IMAGE_SIZE = (3760, 480)
 SEQUENCES = 27
 VALIDATION = {
     2: "clark-center-2019-02-28_1",
@@ -25,14 +25,15 @@ VALIDATION = {
 }
 _FPS = 15
 _LABEL_FOLDERS = ("labels/labels_2d_activity_social_stitched", "labels/labels_2d_stitched")
-_EXPORT_LAYOUT = ("sequence", "frame", "x1", "y1", "x2", "y2", "group", "action", "difficulty", "track")
+_Sequence = tuple[Scene, Int[np.ndarray, " R"]]
+"""With each row's group number."""
 _HOW_TO_GET = """JRDB is at https://jrdb.erc.monash.edu
 Pass --config.data.root=DIR, where DIR holds labels/labels_2d_stitched/<sequence>.json or the export gt_group.txt.
 A model with pixels also needs images/image_stitched/<sequence>/000015.jpg and so on."""
 
 
-def read_jrdb(root: Path, pixels: bool = False) -> DataSet:
-    """One scene for each sequence, of its key frames: one a second."""
+def read_jrdb(root: Path, pixels: bool = False, key_frames: bool = False) -> DataSet:
+    """One scene for each sequence, of its key frames: one a second. With `key_frames`, one clip for each of those."""
     files = next(filter(None, (sorted((root / name).glob("[!.]*.json")) for name in _LABEL_FOLDERS)), [])
     export, faults = root if root.is_file() else root / "gt_group.txt", Faults()
     if not files and not export.is_file():
@@ -45,15 +46,34 @@ def read_jrdb(root: Path, pixels: bool = False) -> DataSet:
 
     held_out = {*VALIDATION.values(), *map(str, VALIDATION)}
     splits: dict[str, list[Scene]] = {"train": [], "validation": [], "test": []}
-    for scene in scenes:
+    for place, (scene, row_group) in enumerate(scenes):
         with faults.gather():
             footage = _footage(root / "images" / "image_stitched", scene, not files) if pixels else None
-            splits["validation" if scene.name in held_out else "train"].append(
-                dataclasses.replace(scene, footage=footage)
+            scene = dataclasses.replace(scene, footage=footage)
+            number = (
+                next((n for n, name in VALIDATION.items() if name == scene.name), place) if files else int(scene.name)
             )
+            if len(files) not in (0, SEQUENCES) and scene.name not in held_out:
+                number += SEQUENCES  # its true number is unknown, and must not be another's
+            clips = _key_clips(scene, row_group, number) if key_frames else [scene]
+            splits["validation" if scene.name in held_out else "train"] += clips
     faults.raise_any(root)
     notes = (f"Only part of JRDB: {len(scenes)} of its {SEQUENCES} sequences.",) if len(scenes) < SEQUENCES else ()
-    return DataSet("JRDB", "groups", ("",), splits, notes=notes)
+    if not key_frames:
+        return DataSet("JRDB", "groups", ("",), splits, notes=notes)
+    is_whole = not notes and len(splits["validation"]) > 350
+    return DataSet("JRDB-Act", "jrdb", ("",), splits, notes=notes, protocol="jrdb/validation" * is_whole)
+
+
+def _key_clips(scene: Scene, row_group: Int[np.ndarray, " R"], number: int) -> list[Scene]:
+    """Each key frame's people and groups, with their boxes there and in the key frame before."""
+    clips, tracks = [], dataclasses.replace(scene, truth=None)
+    for time, rows in enumerate(scene.rows_by_frame()):
+        shown = np.isin(scene.row_time, (time - 1, time)) & np.isin(scene.row_person, scene.row_person[rows])
+        clip, frame = tracks.only(shown).cut(max(time - 1, 0), time + 1), int(scene.frames[time])
+        truth = numbered_groups(clip.ids, row_group[rows])
+        clips.append(dataclasses.replace(clip, name=f"{number}/{frame}", key_frame=frame, truth=truth, recording=scene))
+    return clips
 
 
 def _scene(
@@ -62,24 +82,25 @@ def _scene(
     track: Int[np.ndarray, " R"],
     group: Int[np.ndarray, " R"],
     boxes: Float[np.ndarray, "R 4"],
-) -> Scene:
+) -> _Sequence:
     scene = Scene.from_rows(name, frame, track, boxes, image_size=IMAGE_SIZE, fps=_FPS, panorama=True)
     truth = Grouping.by_votes(scene.ids, zip(track.tolist(), group.tolist(), strict=True))
-    return dataclasses.replace(scene, truth=truth)
+    first_rows = np.unique(np.column_stack([frame, track]), axis=0, return_index=True)[1]
+    return dataclasses.replace(scene, truth=truth), group[first_rows]
 
 
-def _read_export(path: Path) -> list[Scene]:
-    table = read_table(path, _EXPORT_LAYOUT)
+def _read_export(path: Path) -> list[_Sequence]:
+    table = read_table(path, LAYOUT, SPELLINGS)
     sequence = table.integers("sequence", 0, SEQUENCES - 1)
     frame, track, group = (table.integers(name) for name in ("frame", "track", "group"))
-    boxes = np.stack([table.numbers(name) for name in _EXPORT_LAYOUT[2:6]], axis=1)
+    boxes = np.stack([table.numbers(name) for name in CORNERS], axis=1)
     return [
         _scene(str(number), *(column[sequence == number] for column in (frame, track, group, boxes)))
         for number in np.unique(sequence)
     ]
 
 
-def _read_labels(path: Path) -> Scene:
+def _read_labels(path: Path) -> _Sequence:
     """As the official truth has it: without `no_eval` people, and without boxes that leave the image."""
     labels, boxes = [], []
     with expected_fields(path):

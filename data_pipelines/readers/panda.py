@@ -63,7 +63,9 @@ def _read_tracks(root: Path, name: str, pixels: bool) -> Scene:
             raise InputError(f"{path}: a rect of track {rows[np.isfinite(boxes).all(1).argmin()][0]} is not numbers.")
         facing = [_FACING.get(str(row.get("face orientation")).lower(), UNKNOWN_FACING) for _, row in rows]
         frame, track = np.array([(row["frame id"], track) for track, row in rows], int).reshape(-1, 2).T
-    scene = Scene.from_rows(name, frame, track, boxes, np.array(facing, int), image_size=size, fps=fps, footage=footage)
+    scene = Scene.from_rows(
+        name, frame, track, boxes, row_facing=np.array(facing, int), image_size=size, fps=fps, footage=footage
+    )
     if footage is not None:
         footage.check(scene.frames.tolist())
     return scene

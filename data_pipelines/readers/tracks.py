@@ -41,7 +41,7 @@ def read_tracks(path: Path) -> Scene:
     return scene
 
 
-def read_boxes(source: Path | np.ndarray | pd.DataFrame) -> Scene | Detections:
+def read_boxes(source: Path | np.ndarray | pd.DataFrame, with_confidence: bool = False) -> Scene | Detections:
     """Tracks, or detections if the rows have no ids. An array holds a file's rows, or corners as [T, N, 4]."""
     if isinstance(source, np.ndarray) and source.ndim != 2:
         if source.ndim != 3 or source.shape[-1] != 4:
@@ -71,8 +71,11 @@ def read_boxes(source: Path | np.ndarray | pd.DataFrame) -> Scene | Detections:
             boxes[~unnamed],
             [*compress(tracks, ~unnamed)],
         )
+    confidence = table.numbers("confidence", default=1) if with_confidence else None
     path = source if isinstance(source, Path) else None
-    scene = Scene.from_rows(name, frame, tracks, boxes, on_ground=on_ground, notes=notes, source=path)
+    scene = Scene.from_rows(
+        name, frame, tracks, boxes, on_ground=on_ground, notes=notes, source=path, row_confidence=confidence
+    )
     if len(scene.row_box) < len(table):
         repeated = pd.DataFrame({"frame": frame, "track": tracks}).duplicated().to_numpy()
         table.refuse(repeated, "this id appears twice in the frame.", "id")

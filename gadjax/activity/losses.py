@@ -1,5 +1,6 @@
 """The paper's four losses (section 4.2), each as one value for each clip."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import jax
@@ -7,7 +8,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Float, Int
 
-from gadjax.activity.network import Outputs
+from gadjax.activity.method import Labels, LossSettings
 from gadjax.ops.matching import hungarian_match
 
 _TEMPERATURE = 0.2
@@ -15,22 +16,38 @@ _TEMPERATURE = 0.2
 _LEFT_OUT = -1e30
 
 
-class Labels(NamedTuple):
-    members: Bool[Array, "B G N"]
-    """A row with no member is padding."""
-    activity: Int[Array, "B G"]
+class Outputs(NamedTuple):
+    action_logits: Float[Array, "B N C+1"]
+    activity_logits: Float[Array, "B K C+1"]
+    membership_logits: Float[Array, "B K N"]
+    """Their softmax over K is each actor's distribution over group tokens (eq. 6)."""
+    actor_embeddings: Float[Array, "B N D"]
+    """Of unit length."""
+    pair_logits: Float[Array, "B rounds+1 E"] | None = None
 
 
-def _mean(values: Float[Array, "B N"], counted: Bool[Array, "B N"]) -> Float[Array, " B"]:
+def weighted(parts: dict[str, Array], weights: Mapping[str, float]) -> dict[str, Array]:
+    return {"loss": jnp.stack([weights[name] * part for name, part in parts.items()]).sum(0), **parts}
+
+
+def masked_mean(values: Float[Array, "B N"], counted: Bool[Array, "B N"]) -> Float[Array, " B"]:
     return values.sum(-1, where=counted) / jnp.maximum(counted.sum(-1), 1)
 
 
-def _cross_entropy(
-    logits: Float[Array, "B X C+1"], belongs: Bool[Array, "B X G"], activity: Int[Array, "B G"]
+def class_loss(
+    logits: Float[Array, "B X C+1"],
+    belongs: Bool[Array, "B X G"],
+    activity: Int[Array, "B G"],
+    settings: LossSettings | None = None,
 ) -> Float[Array, "B X"]:
-    """Against the activity of the group that each actor or token belongs to, or else the last class, "no group"."""
+    """Cross-entropy against the activity of each actor's or token's group, or else the last class, "no group"."""
     classes = jnp.where(belongs.any(-1), (belongs * activity[:, None]).sum(-1), logits.shape[-1] - 1)
-    return optax.softmax_cross_entropy_with_integer_labels(logits, classes)
+    loss = optax.softmax_cross_entropy_with_integer_labels(logits, classes)
+    if settings is None:
+        return loss
+    if settings.focal_gamma:
+        loss *= jnp.maximum(-jnp.expm1(-loss), 1e-12) ** settings.focal_gamma
+    return loss * jnp.array(settings.class_weights)[classes]
 
 
 def match_groups(outputs: Outputs, labels: Labels, actors: Bool[Array, "B N"]) -> Bool[Array, "B K G"]:
@@ -44,11 +61,12 @@ def match_groups(outputs: Outputs, labels: Labels, actors: Bool[Array, "B N"]) -
 def membership_loss(
     logits: Float[Array, "B K N"], targets: Bool[Array, "B K N"], actors: Bool[Array, "B N"]
 ) -> Float[Array, " B"]:
-    """Binary cross-entropy (eq. 8). log(1 − p) is the log of the other tokens' sum, which stays finite as p nears 1."""
+    """Binary cross-entropy (eq. 8). For the likeliest token, 1 − p is the others' sum, which never rounds to 0."""
     log_inside = jax.nn.log_softmax(logits, axis=1)
-    others = ~jnp.eye(logits.shape[1], dtype=bool)[..., None]
-    log_outside = jax.nn.logsumexp(jnp.where(others, log_inside[:, None], _LEFT_OUT), axis=2)
-    return _mean(-jnp.where(targets, log_inside, log_outside).mean(1), actors)
+    is_top = jnp.arange(logits.shape[1])[:, None] == logits.argmax(1, keepdims=True)
+    beside_top = jax.nn.logsumexp(jnp.where(is_top, _LEFT_OUT, log_inside), axis=1, keepdims=True)
+    log_outside = jnp.where(is_top, beside_top, jnp.log1p(-jnp.exp(jnp.where(is_top, _LEFT_OUT, log_inside))))
+    return masked_mean(-jnp.where(targets, log_inside, log_outside).mean(1), actors)
 
 
 def consistency_loss(
@@ -61,17 +79,21 @@ def consistency_loss(
     among_others, among_mates = (
         jax.nn.logsumexp(jnp.where(mask, similarity, _LEFT_OUT), -1) for mask in (others, mates)
     )
-    return _mean(among_others - among_mates, mates.any(-1))
+    return masked_mean(among_others - among_mates, mates.any(-1))
 
 
-def clip_losses(outputs: Outputs, labels: Labels, actors: Bool[Array, "B N"]) -> dict[str, Float[Array, " B"]]:
+def clip_losses(
+    outputs: Outputs, labels: Labels, actors: Bool[Array, "B N"], settings: LossSettings | None = None
+) -> dict[str, Float[Array, " B"]]:
     """`actors` marks those who are present in a sampled frame. Nobody else counts, as a member or otherwise."""
     labels = labels._replace(members=labels.members & actors[:, None])
     matches = match_groups(outputs, labels, actors)
     targets = (matches[..., None] & labels.members[:, None]).any(2)
     return {
-        "action": _mean(_cross_entropy(outputs.action_logits, labels.members.swapaxes(1, 2), labels.activity), actors),
-        "activity": _cross_entropy(outputs.activity_logits, matches, labels.activity).mean(-1),
+        "action": masked_mean(
+            class_loss(outputs.action_logits, labels.members.swapaxes(1, 2), labels.activity, settings), actors
+        ),
+        "activity": class_loss(outputs.activity_logits, matches, labels.activity, settings).mean(-1),
         "membership": membership_loss(outputs.membership_logits, targets, actors),
         "consistency": consistency_loss(outputs.actor_embeddings, labels.members, actors),
     }

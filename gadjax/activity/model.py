@@ -16,16 +16,14 @@ from data_pipelines.scene import Scene
 from data_pipelines.terminal import track
 from gadjax.activity.batches import clip_inputs
 from gadjax.activity.decoding import ClipScores
+from gadjax.activity.method import Method
 from gadjax.activity.needs import check_people
-from gadjax.activity.network import ActivityNetwork
 from gadjax.activity.task import ActivityTask
 from gadjax.activity.windows import across_windows
 
 
 class ActivityModel:
-    def __init__(
-        self, config: ConfigDict, task: ActivityTask, network: ActivityNetwork, step: int | None = None
-    ) -> None:
+    def __init__(self, config: ConfigDict, task: ActivityTask, network: Method, step: int | None = None) -> None:
         self.config, self.task, self.network, self.step = config, task, network, step
         self.activities = task.activities
         graph, self._variables = nnx.split(network)
@@ -40,7 +38,8 @@ class ActivityModel:
         frames, boxes = FrameArray(np.asarray(frames)).frames, np.asarray(boxes, np.float32)
         if boxes.ndim != 3 or boxes.shape[::2] != (len(frames), 4):
             raise InputError(f"boxes must be [{len(frames)}, N, 4], to go with the frames, not {list(boxes.shape)}.")
-        sample = self._sample(Scene.from_boxes("The clip", boxes, image_size=(frames.shape[2], frames.shape[1])))
+        fps = len(frames) / self.config.data.clip_seconds
+        sample = self._sample(Scene.from_boxes("The clip", boxes, image_size=frames.shape[2:0:-1], fps=fps))
         return self._score_sample(sample, frames[sample.times] if self.network.backbone else None)
 
     def predict(self, scene: Scene) -> Grouping:
@@ -53,7 +52,7 @@ class ActivityModel:
         for sample, clip, frames in zip(track(samples, "Grouping"), clips, self._frames(scene, samples), strict=True):
             scores = self._score_sample(sample, frames)
             decoded = self.task.decode(scores, clip)
-            if len(decoded.groups) == tokens:
+            if len(decoded.groups) == tokens and hasattr(self.network, "tokens"):
                 full.append(clip.frames[0])
             sizes = zip(decoded.groups, clip.sizes(decoded.groups), strict=True)
             found.append(Grouping(tuple(group for group, size in sizes if size >= self.task.min_group_size)))
@@ -83,10 +82,7 @@ class ActivityModel:
         return evaluation_sample([clip], 1, self.task.settings.frames, 0)
 
     def _score_sample(self, sample: Sample, frames: UInt8[np.ndarray, "1 T H W 3"] | None) -> ClipScores:
-        scores, people = (
-            jax.device_get(self._score(self._variables, clip_inputs(sample, frames))),
-            len(sample.clips[0].ids),
-        )
-        return ClipScores(
-            scores.membership[0, :, :people], scores.activity[0], scores.action[0, :people], scores.seen[0, :people]
-        )
+        (clip,), inputs = sample.clips, clip_inputs(sample, frames, self.task.settings.relative)
+        raw = jax.tree.map(lambda array: array[0], jax.device_get(self._score(self._variables, inputs)))
+        scores, people = self.task.clip_scores(raw, clip), len(clip.ids)
+        return ClipScores(scores.membership[:, :people], scores.activity, scores.action[:people], scores.seen[:people])

@@ -15,12 +15,30 @@ if TYPE_CHECKING:
 
 # Attention and the losses grow with the square of this, or faster.
 MOST_PEOPLE = 512
+METHODS = {
+    "grouping_transformer": "network:ActivityNetwork",
+    "arg": "baselines.arg:ActorRelationGraphs",
+    "joint": "baselines.joint:Joint",
+    "jrdb_base": "baselines.joint:JrdbBase",
+    "hgc": "baselines.hgc:GroupClues",
+}
 
 
 def check_config(config: ConfigDict) -> None:
     model, size = config.model, config.data.image_size
     check_choice("model.precision", model.precision, ("auto", "float32", "bfloat16"))
+    check_choice("model.method", model.method, METHODS)
+    clusters = config.clustering.clusters
     for holds, message in (
+        (model.method != "hgc" or needs_pixels(config), "HGC reads only the frames, so it needs a model.backbone."),
+        (
+            model.method == "grouping_transformer" or not model.relative,
+            "model.relative is for the Grouping Transformer.",
+        ),
+        (
+            clusters in ("auto", "true") or (clusters.isdecimal() and int(clusters) > 0),
+            "clustering.clusters must be a number above 0, true or auto.",
+        ),
         (model.tokens >= 2, "model.tokens must be at least 2."),
         (model.width % math.lcm(4, model.heads) == 0, "model.width must be a multiple of 4 and of model.heads."),
         (len(size) == 2 and min(size) >= 32, "data.image_size must be WIDTH,HEIGHT, each at least 32."),
@@ -39,6 +57,8 @@ def as_clips(config: ConfigDict, data: DataSet) -> DataSet:
         data = data.with_each(lambda scene: scene.clips(config.data.clip_seconds))
     for clip in data.clips:
         clip.size_of_image()
+        if config.model.relative:
+            (clip.recording or clip).frame_rate()
     check_people(data.clips)
     return data
 
@@ -48,7 +68,10 @@ def check_people(clips: Iterable[Scene]) -> None:
         raise InputError(f"The activity model takes at most {MOST_PEOPLE} people in a clip, but {', '.join(crowded)}.")
 
 
-def open_records(config: ConfigDict, data: DataSet) -> "Records":
+def open_records(config: ConfigDict, data: DataSet) -> "Records | None":
+    """A frozen backbone stores its maps instead, once its weights are known."""
+    if config.model.frozen_backbone:
+        return None
     from data_pipelines.records import Records
 
     return Records(data.clips, Path(config.data.records).expanduser(), config.data.image_size, config.data.jpeg_quality)

@@ -6,7 +6,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from data_pipelines.readers.cafe import ACTIVITIES
-from gadjax.activity.network import ActivityNetwork
+from gadjax.activity.method import Method
 from gadjax.activity.task import ActivityTask
 from gadjax.backbones.imagenet import torchvision_key
 from gadjax.config import load_config
@@ -54,7 +54,7 @@ def released_config(tensors: dict[str, np.ndarray], precision: str = "auto") -> 
     return config
 
 
-def read_released(path: Path, precision: str) -> tuple[ConfigDict, ActivityTask, ActivityNetwork]:
+def read_released(path: Path, precision: str) -> tuple[ConfigDict, ActivityTask, Method]:
     config = released_config(tensors := released_tensors(path), precision)
     task = ActivityTask(config, ACTIVITIES)
     network = task.outline()

@@ -1,9 +1,13 @@
-"""The activity model as the trainer sees it."""
+"""The activity model and its baselines as the trainer sees them."""
 
 import dataclasses
 import functools
+import hashlib
 import itertools
+import pkgutil
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -12,15 +16,16 @@ from flax import nnx
 from jaxtyping import Array, Float, Key
 from ml_collections import ConfigDict
 
-from data_pipelines.errors import check_choice
+from data_pipelines.errors import InputError, check_choice
+from data_pipelines.frame_features import FrameFeatures
 from data_pipelines.grouping import Grouping
 from data_pipelines.sampling import Sample, evaluation_sample, training_sample
-from data_pipelines.scene import Scene
+from data_pipelines.scene import Scene, truth_of
 from data_pipelines.terminal import console, track
 from gadjax.activity.batches import clip_inputs, clip_labels
 from gadjax.activity.decoding import ClipScores, decode
-from gadjax.activity.losses import Labels, clip_losses
-from gadjax.activity.network import ActivityNetwork, Clips, NetworkSettings
+from gadjax.activity.method import Clips, Labels, LossSettings, Method, NetworkSettings
+from gadjax.activity.needs import METHODS
 from gadjax.backbones.imagenet import load_imagenet
 from gadjax.backbones.resnet import ARCHITECTURES
 from gadjax.training.step import make_score_step, micro_batches
@@ -29,6 +34,8 @@ from gadjax.training.warm_start import take_weights
 if TYPE_CHECKING:
     from data_pipelines.records import Records
 
+_LOSSES = ("action", "activity", "membership", "consistency", "pairs")
+
 
 class ActivityTask:
     def __init__(self, config: ConfigDict, activities: Sequence[str]) -> None:
@@ -36,25 +43,28 @@ class ActivityTask:
         check_choice("model.backbone", model.backbone, [*ARCHITECTURES, "none"])
         names = [field.name for field in dataclasses.fields(NetworkSettings) if field.name != "activities"]
         self.settings = NetworkSettings(len(activities), **{name: model[name] for name in names})
-        self.activities = tuple(activities)
+        self.activities, self._config = tuple(activities), config
         self.min_group_size: int = model.min_group_size
-        self._weights: str = model.weights
-        self._loss_weights: dict[str, float] = config.loss.to_dict()
-        self._train, self._seed = config.train, config.seed
+        self._method: type[Method] = pkgutil.resolve_name(f"gadjax.activity.{METHODS[model.method]}")
+        weights = {name: config.loss[name] for name in _LOSSES}
+        self._loss = LossSettings(weights, (1.0,) * (len(activities) + 1), config.loss.focal_gamma)
 
-    def outline(self) -> ActivityNetwork:
-        return nnx.eval_shape(lambda: ActivityNetwork(self.settings, nnx.Rngs(0)))
+    def outline(self) -> Method:
+        return nnx.eval_shape(lambda: self._method(self.settings, nnx.Rngs(0)))
 
-    def build(self, seed: int) -> ActivityNetwork:
-        network = ActivityNetwork(self.settings, nnx.Rngs(seed))
-        if network.backbone is not None and self._weights != "random":
-            load_imagenet(network.backbone, self.settings.backbone, self._weights)
+    def _random(self, seed: int) -> Method:
+        return self._method(self.settings, nnx.Rngs(seed))
+
+    def build(self, seed: int) -> Method:
+        network, weights = self._random(seed), self._config.model.weights
+        if network.backbone is not None and weights != "random":
+            load_imagenet(network.backbone, self.settings.backbone, weights)
         return network
 
-    def build_from(self, model: Any, seed: int) -> ActivityNetwork:
+    def build_from(self, model: Any, seed: int) -> Method:
         """An activity keeps its column in the heads if its name is known, wherever it stood."""
         has_backbone = model.network.settings.backbone == self.settings.backbone
-        network = ActivityNetwork(self.settings, nnx.Rngs(seed)) if has_backbone else self.build(seed)
+        network = self._random(seed) if has_backbone else self.build(seed)
         known = {name.casefold(): place for place, name in enumerate(model.activities)}
         pairs = [
             (place, known[name.casefold()]) for place, name in enumerate(self.activities) if name.casefold() in known
@@ -73,57 +83,94 @@ class ActivityTask:
     def epoch_size(self, clips: Sequence[Scene]) -> int:
         return len(clips)
 
-    def training_batches(
-        self, clips: Sequence[Scene], records: "Records | None", steps: range
-    ) -> Iterator[list[tuple[Clips, Labels]]]:
-        sample = functools.partial(training_sample, clips, self._train.batch_size, self.settings.frames, self._seed)
-        for chosen, inputs in _inputs(sample, records, steps):
-            labels = clip_labels(chosen, self.activities, self.min_group_size)
-            yield micro_batches((inputs, labels), self._train.micro_batch_size)
+    def prepare(self, variables: Any, clips: Sequence[Scene], records: Any) -> Any:
+        counts = Counter(
+            group.activity for clip in clips for group in truth_of(clip).at_least(self.min_group_size).groups
+        )
+        groups = np.array([counts[name] for name in self.activities])
+        weights = np.maximum(groups, 1.0) ** -self._config.loss.rarity_power
+        # On average a group weighs 1, so the other losses keep their share.
+        weights *= groups.sum() / (groups @ weights) if groups.any() else 1
+        self._loss = dataclasses.replace(self._loss, class_weights=(*weights.tolist(), 1.0))
+        return self._pixels(variables, clips, records, self._config.data.flip)
 
-    def group(self, variables: Any, clips: Sequence[Scene], records: "Records | None") -> list[Grouping]:
+    def _pixels(self, variables: Any, clips: Sequence[Scene], records: Any, flips: bool) -> Any:
+        """The records, or in their place the maps of a frozen backbone."""
+        if not self.settings.frozen_backbone or self.settings.backbone == "none":
+            return records
+        data, variables = self._config.data, jax.device_put(variables, jax.local_devices()[0])
+        graph, weights = nnx.split(nnx.merge(nnx.graphdef(self.outline()), variables).backbone)
+        name = hashlib.sha256(b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(weights))).hexdigest()
+        encode = functools.partial(_maps, graph, weights)
+        shape = jax.eval_shape(encode, np.zeros((1, *data.image_size[::-1], 3), np.uint8)).shape[1:]
+        folder = Path(data.records).expanduser()
+        return FrameFeatures(clips, folder, data.image_size, self.settings.frames, flips, name, shape, encode)
+
+    def training_batches(
+        self, clips: Sequence[Scene], records: Any, steps: range
+    ) -> Iterator[list[tuple[Clips, Labels]]]:
+        config, fixed_frames = self._config, isinstance(records, FrameFeatures)
+        settings = config.train.batch_size, self.settings.frames, config.seed
+        sample = functools.partial(training_sample, clips, *settings, flips=config.data.flip, fixed_frames=fixed_frames)
+        for chosen, inputs in self._inputs(sample, records, steps):
+            labels = clip_labels(chosen, self.activities, self.min_group_size)
+            yield micro_batches((inputs, labels), config.train.micro_batch_size)
+
+    def group(self, variables: Any, clips: Sequence[Scene], records: Any) -> list[Grouping]:
         batch_size, score_step = self._scorer
-        batches = self.evaluation_batches(clips, records, batch_size)
+        batches = self.evaluation_batches(clips, self._pixels(variables, clips, records, flips=False), batch_size)
         scores = itertools.chain.from_iterable(score_step(variables, batch) for batch in batches)
-        return [self.decode(one, clip) for one, clip in zip(scores, track(clips, "Scoring"), strict=True)]
+        return [
+            self.decode(self.clip_scores(one, clip), clip)
+            for one, clip in zip(scores, track(clips, "Scoring"), strict=True)
+        ]
 
     @functools.cached_property
-    def _scorer(self) -> tuple[int, Callable[[Any, Clips], Iterator[ClipScores]]]:
-        batch_size = max(min(self._train.micro_batch_size, self._train.batch_size), jax.local_device_count())
+    def _scorer(self) -> tuple[int, Callable[[Any, Clips], Iterator[Any]]]:
+        train = self._config.train
+        batch_size = max(min(train.micro_batch_size, train.batch_size), jax.local_device_count())
         return batch_size, make_score_step(nnx.graphdef(self.outline()), self.scores, batch_size, jax.local_devices())
 
-    def evaluation_batches(self, clips: Sequence[Scene], records: "Records | None", batch_size: int) -> Iterator[Clips]:
+    def evaluation_batches(self, clips: Sequence[Scene], records: Any, batch_size: int) -> Iterator[Clips]:
         sample = functools.partial(evaluation_sample, clips, batch_size, self.settings.frames)
-        for _, inputs in _inputs(sample, records, range(-(-len(clips) // batch_size))):
+        for _, inputs in self._inputs(sample, records, range(-(-len(clips) // batch_size))):
             yield inputs
 
+    def _inputs(
+        self, sample: Callable[[int], Sample], records: "Records | FrameFeatures | None", steps: range
+    ) -> Iterator[tuple[Sample, Clips]]:
+        frames: Any = [None] * len(steps)
+        if isinstance(records, FrameFeatures):
+            frames = (records.of(sample(step)) for step in steps)
+        elif records is not None:
+            from data_pipelines.stream import stream_frames
+
+            frames = stream_frames(records, sample, steps)
+        for step, step_frames in zip(steps, frames, strict=True):
+            chosen = sample(step)
+            yield chosen, clip_inputs(chosen, step_frames, self.settings.relative)
+
     def losses(
-        self, network: ActivityNetwork, batch: tuple[Clips, Labels], keys: Key[Array, " B"], axis_name: str | None
+        self, network: Method, batch: tuple[Clips, Labels], keys: Key[Array, " B"], axis_name: str | None
     ) -> dict[str, Float[Array, " B"]]:
         clips, labels = batch
-        parts = clip_losses(network(clips, keys, axis_name), labels, clips.present.any(1))
-        return {"loss": sum(self._loss_weights[name] * part for name, part in parts.items()), **parts}  # type: ignore[dict-item]
+        return network.losses(network(clips, keys, axis_name), clips, labels, self._loss)
 
-    def scores(self, network: ActivityNetwork, batch: Clips) -> ClipScores:
-        outputs = network(batch)
-        arrays: tuple[Any, ...] = (
-            jax.nn.softmax(outputs.membership_logits, axis=1),
-            jax.nn.softmax(outputs.activity_logits),
-            jax.nn.softmax(outputs.action_logits),
-            batch.present.any(1),
-        )
-        return ClipScores(*arrays)
+    def scores(self, network: Method, batch: Clips) -> Any:
+        return network.scores(network(batch), batch)
+
+    def clip_scores(self, scores: Any, clip: Scene) -> ClipScores:
+        clusters = self._config.clustering.clusters
+        if clusters == "true":
+            if clip.truth is None:
+                raise InputError("This model was set to take the true number of clusters, so it needs labels.")
+            clusters = str(len(clip.truth.without_outliers().groups))
+        return self._method.clip_scores(scores, None if clusters == "auto" else int(clusters))
 
     def decode(self, scores: ClipScores, clip: Scene) -> Grouping:
         return decode(scores, clip.ids, self.activities)
 
 
-def _inputs(sample: Callable[[int], Sample], records: "Records | None", steps: range) -> Iterator[tuple[Sample, Clips]]:
-    frames: Any = [None] * len(steps)
-    if records is not None:
-        from data_pipelines.stream import stream_frames
-
-        frames = stream_frames(records, sample, steps)
-    for step, step_frames in zip(steps, frames, strict=True):
-        chosen = sample(step)
-        yield chosen, clip_inputs(chosen, step_frames)
+@functools.partial(jax.jit, static_argnums=0)
+def _maps(graph: nnx.GraphDef, variables: nnx.State, frames: Array) -> Array:
+    return nnx.merge(graph, variables)(frames).astype(np.float16)

@@ -28,6 +28,7 @@ class Architecture:
 
 ARCHITECTURES = {
     "resnet18": Architecture((64, 128, 256, 512), (2, 2, 2, 2), "timm/resnet18.tv_in1k"),
+    "resnet34": Architecture((64, 128, 256, 512), (3, 4, 6, 3), "timm/resnet34.tv_in1k"),
     "resnet50": Architecture((256, 512, 1024, 2048), (3, 4, 6, 3), "timm/resnet50.tv_in1k", bottleneck=True),
     "tiny": Architecture((16, 32), (1, 1)),
 }

@@ -4,10 +4,11 @@ import itertools
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from data_pipelines.pairs import Pairs
+from gadjax.clustering import spectral_labels
 
 
 def label_propagation(
@@ -45,16 +46,9 @@ def spectral_clustering(
     """Of each connected part of the edges above the threshold. The number of groups is found from the spectrum."""
     kept = affinity > threshold
     matrix = sparse.csr_array((affinity[kept], tuple(edges[kept].T)), shape=(people, people))
-    matrix = matrix + matrix.T + sparse.eye_array(people)
+    matrix = matrix + matrix.T
     parts, labels = connected_components(matrix)[1], np.arange(people)
     for part in np.flatnonzero(np.bincount(parts) > 1):
         members = np.flatnonzero(parts == part)
-        block = matrix[members][:, members].toarray()
-        values, vectors = linalg.eigh(block / np.sqrt(np.outer(block.sum(0), block.sum(0))))
-        # A group gives an eigenvalue near 1 and a split inside it one near 0.
-        embedding = vectors[:, values > 0.5]
-        # Damle, Minden and Ying's pivoted QR assigns people to the groups with no random start, unlike k-means.
-        pivots = linalg.qr(embedding.T, mode="r", pivoting=True)[1][: embedding.shape[1]]
-        left, _, right = linalg.svd(embedding[pivots].T)
-        labels[members] = members[np.abs(embedding @ left @ right).argmax(1)]
+        labels[members] = members[spectral_labels(matrix[members][:, members].toarray())]
     return labels

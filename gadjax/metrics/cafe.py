@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from data_pipelines.grouping import Group, Grouping, id_order
+from gadjax.metrics.ranking import Ranking, Weights, first_claims, mean_precision
 
 Pair = tuple[Grouping, Grouping]
 """A clip's truth and prediction."""
-Curve = tuple[Float[np.ndarray, " P"], Float[np.ndarray, " P"]]
-"""Recall, and the best precision at that recall or beyond."""
 
 THRESHOLDS = (1.0, 0.5)
 _SHUFFLES = 20
@@ -35,31 +34,29 @@ class Detections:
     score: Float[np.ndarray, " P"]
     target: Int[np.ndarray, " P"]
     iou: Float[np.ndarray, " P"]
-    true_groups: int
+    truths: Int[np.ndarray, " clips"]
 
-    def _hits(self, order: Int[np.ndarray, " P"], threshold: float) -> Bool[np.ndarray, " P"]:
-        close = np.flatnonzero(self.iou[order] >= threshold)
-        hits = np.zeros(len(order), bool)
-        hits[close[np.unique(self.target[order][close], return_index=True)[1]]] = True
-        return hits
+    @property
+    def true_groups(self) -> int:
+        return int(self.truths.sum())
 
-    def curve(self, threshold: float, order: Int[np.ndarray, " P"] | None = None) -> Curve:
+    def ranking(self, threshold: float, order: Int[np.ndarray, " P"] | None = None) -> Ranking:
         """In the given order, or else by falling score with tied scores as one step."""
-        ends = np.arange(len(self.score))
+        steps = np.arange(len(self.score))
         if order is None:
             order = np.argsort(-self.score)
-            ends = np.flatnonzero(np.diff(self.score[order], append=-np.inf))
-        found = np.cumsum(self._hits(order, threshold))[ends]
-        return found / max(self.true_groups, 1), np.maximum.accumulate((found / (ends + 1))[::-1])[::-1]
+            steps = np.flatnonzero(np.diff(self.score[order], append=-np.inf))
+        return Ranking(
+            self.clip[order], first_claims(self.target[order], self.iou[order] >= threshold), self.truths, steps
+        )
 
     def average_precision(self, threshold: float, order: Int[np.ndarray, " P"] | None = None) -> float:
-        recall, precision = self.curve(threshold, order)
-        return 100 * float(np.diff(recall, prepend=0) @ precision)
+        return float(self.ranking(threshold, order).average_precision())
 
 
 def detections(pairs: Sequence[Pair], activities: Sequence[str]) -> list[Detections]:
     rows: dict[str, list[tuple]] = {activity: [] for activity in activities}
-    totals = dict.fromkeys(activities, 0)
+    totals, truths = dict.fromkeys(activities, 0), {activity: np.zeros(len(pairs), int) for activity in activities}
     for clip, (truth, prediction) in enumerate(pairs):
         targets = _real_groups(truth)
         for group in _real_groups(prediction):
@@ -68,16 +65,24 @@ def detections(pairs: Sequence[Pair], activities: Sequence[str]) -> list[Detecti
             rows[group.activity].append((clip, group.score, totals[group.activity] + [*ious, 0].index(best), best))
         for true in targets:
             totals[true.activity] += 1
+            truths[true.activity][clip] += 1
     columns = (np.array(rows[activity]).reshape(-1, 4).T for activity in activities)
     return [
         Detections(clip.astype(int), score, target.astype(int), iou, total)
-        for (clip, score, target, iou), total in zip(columns, totals.values(), strict=True)
+        for (clip, score, target, iou), total in zip(columns, truths.values(), strict=True)
     ]
 
 
-def _outlier_miou(pairs: Sequence[Pair]) -> float | None:
-    ious = [group_iou(truth.outliers, guess.outliers) for truth, guess in pairs if truth.outliers or guess.outliers]
-    return 100 * float(np.mean(ious)) if ious else None
+def _outlier_ious(pairs: Sequence[Pair]) -> Float[np.ndarray, "clips 2"]:
+    """Each clip's IoU in percent, and whether it counts."""
+    sides = ((truth.outliers, guess.outliers) for truth, guess in pairs)
+    return np.reshape([(100 * group_iou(*two), 1) if any(two) else (0, 0) for two in sides], (-1, 2))
+
+
+def resampled(pairs: Sequence[Pair], activities: Sequence[str], weights: Weights) -> dict[str, np.ndarray]:
+    found, (total, count) = detections(pairs, activities), (weights @ _outlier_ious(pairs)).T
+    scores = {f"group_map_{iou}": mean_precision([one.ranking(iou) for one in found], weights) for iou in THRESHOLDS}
+    return scores | {"outlier_miou": total / np.maximum(count, 1)}
 
 
 def _scores(
@@ -95,7 +100,8 @@ def _scores(
         counted = [value for value in per_class if value is not None]
         scores[f"group_map_{threshold}"] = float(np.mean(counted)) if counted else None
         scores[f"group_ap_{threshold}"] = per_class
-    scores["outlier_miou"] = _outlier_miou(pairs)
+    total, count = _outlier_ious(pairs).sum(0).tolist()
+    scores["outlier_miou"] = total / count if count else None
     scores["activities_without_truth"] = [
         name for name, one in zip(activities, found, strict=True) if not one.true_groups
     ]

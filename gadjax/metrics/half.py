@@ -4,29 +4,43 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from jaxtyping import Int
+
 from gadjax.metrics.cafe import Pair
+from gadjax.metrics.ranking import Weights
 
 
-def half_scores(pairs: Sequence[Pair], min_size: int = 2) -> dict[str, Any]:
-    """Precision, recall and F1 from 0 to 1, pooled over recordings. Nobody may be in two groups of one grouping."""
-    hits = true_count = predicted_count = 0
+def _counts(pairs: Sequence[Pair], min_size: int) -> Int[np.ndarray, "clips 3"]:
+    """Hits, true groups and predicted groups. Nobody may be in two groups of one grouping."""
+    counts = []
     for truth, prediction in pairs:
         true, predicted = (
             [group.members for group in side.groups if len(group.members) >= min_size] for side in (truth, prediction)
         )
-        true_group = {member: number for number, members in enumerate(true) for member in members}
+        true_group, hits = {member: number for number, members in enumerate(true) for member in members}, 0
         for members in predicted:
             shared = Counter(true_group[member] for member in members if member in true_group)
             hits += any(2 * count > max(len(members), len(true[number])) for number, count in shared.items())
-        true_count, predicted_count = true_count + len(true), predicted_count + len(predicted)
-    return {
-        "precision": hits / max(predicted_count, 1),
-        "recall": hits / max(true_count, 1),
-        "f1": 2 * hits / max(true_count + predicted_count, 1),
-        "hits": hits,
-        "true_groups": true_count,
-        "predicted_groups": predicted_count,
-    }
+        counts.append((hits, len(true), len(predicted)))
+    return np.array(counts, int).reshape(-1, 3)
+
+
+def _ratios(hits: Any, true: Any, predicted: Any) -> dict[str, Any]:
+    shares = {"precision": (hits, predicted), "recall": (hits, true), "f1": (2 * hits, true + predicted)}
+    return {name: part / np.maximum(whole, 1) for name, (part, whole) in shares.items()}
+
+
+def half_scores(pairs: Sequence[Pair], min_size: int = 2) -> dict[str, Any]:
+    """Precision, recall and F1 from 0 to 1, pooled over recordings."""
+    counts = dict(
+        zip(("hits", "true_groups", "predicted_groups"), _counts(pairs, min_size).sum(0).tolist(), strict=True)
+    )
+    return {name: float(value) for name, value in _ratios(*counts.values()).items()} | counts
+
+
+def resampled(pairs: Sequence[Pair], weights: Weights) -> dict[str, np.ndarray]:
+    return _ratios(*(weights @ _counts(pairs, 2)).T)
 
 
 def official_half_scores(pairs: Sequence[Pair]) -> dict[str, Any]:

@@ -84,7 +84,7 @@ def _example(clip: Scene, share: float, prediction: Grouping | None = None) -> E
     jpeg = None
     if clip.footage is not None and not clip.on_ground:
         jpeg = jpeg_text(next(clip.footage.read([int(clip.frames[time])], size)))
-    truth = truth_of(clip)
+    truth = truth_of(clip).at_least(1 if any(group.activity for group in truth_of(clip).groups) else 2)
     sides = [side("Truth", truth, range(len(truth.groups)), scored=False)]
     if prediction is not None:
         sides.append(side("Predicted", prediction, _colour_numbers(truth, prediction), scored=True))

@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from gadjax.benchmarks import Results
 from gadjax.metrics.cafe import THRESHOLDS, Detections, confusion_matrix, detections
+from gadjax.metrics.jrdb import SIZES
 from gadjax.report import charts
 from gadjax.report.charts import Chart, line_chart
 from gadjax.report.examples import examples
 from gadjax.report.output import fill_template
-from gadjax.report.summary import activity_title, caveats, format_score, score_table, subject
-from gadjax.scoring import Evaluation, pairs_of
+from gadjax.report.summary import activity_title, caveats, format_score, score_rows, score_table, subject
+from gadjax.scoring import Evaluation
 
 _FACTS = {
+    "split": "Split",
     "step": "Checkpoint step",
     "model": "Model",
     "parameters": "Parameters",
@@ -28,7 +31,7 @@ _NOT_LOSSES = ("step", "epoch", "learning_rate", "gradient_norm", "clips_per_sec
 
 def render(evaluation: Evaluation, log: Sequence[dict[str, Any]]) -> str:
     metrics, activities = evaluation.metrics, evaluation.data.activities
-    pairs = pairs_of(evaluation.clips, evaluation.predictions)
+    pairs = Results.of(evaluation.clips, evaluation.predictions, activities).pairs
     found = dict(zip(map(activity_title, activities), detections(pairs, activities), strict=True))
     return fill_template(
         "report.html.jinja",
@@ -37,8 +40,11 @@ def render(evaluation: Evaluation, log: Sequence[dict[str, Any]]) -> str:
         subject=subject(metrics),
         caveats=caveats(metrics),
         scores=score_table(metrics),
-        facts={title: metrics[key] for key, title in _FACTS.items() if key in metrics} | metrics.get("versions", {}),
+        facts={title: metrics[key] for key, title in _FACTS.items() if metrics.get(key) is not None}
+        | metrics.get("versions", {}),
         thresholds=THRESHOLDS,
+        sizes=SIZES,
+        rows=score_rows(metrics),
         found=found,
         precision_charts=[_precision_chart(found, threshold) for threshold in THRESHOLDS],
         confusion=confusion_matrix(pairs, activities).tolist(),
@@ -52,7 +58,7 @@ def _precision_chart(found: dict[str, Detections], threshold: float) -> Chart:
     series = {}
     for name, one in found.items():
         if one.true_groups:
-            recall, precision = one.curve(threshold)
+            recall, precision = one.ranking(threshold).curve()
             # Steps, whose area is the AP.
             series[name] = np.repeat([0, *recall], 2)[1:], np.append(np.repeat(precision, 2), 0)
     return line_chart(f"Precision at Group IoU {threshold}", "Recall", series, top=1)

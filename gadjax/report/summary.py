@@ -13,6 +13,11 @@ from data_pipelines.terminal import console
 from gadjax.benchmarks import BENCHMARKS
 
 _FRACTIONS = ("precision", "recall", "f1")
+_BASELINES = {
+    "distance_rule": "Distance rule",
+    "default_distance_rule": "Distance rule, untuned",
+    "everyone_alone": "Everyone alone",
+}
 
 
 def activity_title(activity: str) -> str:
@@ -23,22 +28,38 @@ def format_score(value: float | None, digits: int = 2) -> str:
     return "–" if value is None else f"{value:.{digits}f}"
 
 
-def score_table(metrics: dict[str, Any]) -> list[list[str]]:
-    """A header, then a row for the predictions, their official variant and each baseline."""
-    columns = BENCHMARKS[metrics["benchmark"]].headline | {"f1": "Half F1"}
+def score_columns(benchmark: str) -> dict[str, str]:
+    return BENCHMARKS[benchmark].headline | {"f1": "Half F1"}
+
+
+def digits_of(key: str) -> int:
+    return 3 if key in _FRACTIONS else 2
+
+
+def baseline_rows(metrics: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return {title: metrics[key] for key, title in _BASELINES.items() if key in metrics}
+
+
+def score_rows(metrics: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The predictions' scores, their official variant where that is another, and each baseline's."""
     name = "Model" if "parameters" in metrics else "Predictions"
-    rows = {
-        name: metrics,
-        f"{name}, official": metrics.get("official"),
-        "Distance rule": metrics.get("distance_rule"),
-        "Distance rule, untuned": metrics.get("default_distance_rule"),
-        "Everyone alone": metrics["everyone_alone"],
-    }
-    return [["", *columns.values()]] + [
-        [title, *(format_score(scores.get(key), 3 if key in _FRACTIONS else 2) for key in columns)]
-        for title, scores in rows.items()
-        if scores
+    official = (
+        {f"{name}, official": metrics["official"]} if "official" in metrics and "grouping_ap" not in metrics else {}
+    )
+    return {name: metrics} | official | baseline_rows(metrics)
+
+
+def score_table(metrics: dict[str, Any]) -> list[list[str]]:
+    """With a header."""
+    columns = score_columns(metrics["benchmark"])
+    rows = [
+        [title, *(format_score(scores.get(key), digits_of(key)) for key in columns)]
+        for title, scores in score_rows(metrics).items()
     ]
+    if bounds := metrics["interval"]:
+        cells = (" to ".join(format_score(bound, digits_of(key) - 1) for bound in bounds[key]) for key in columns)
+        rows.insert(1, [f"  95%, of {bounds['drawn']}", *cells])
+    return [["", *columns.values()], *rows]
 
 
 def caveats(metrics: dict[str, Any]) -> list[str]:
@@ -48,6 +69,8 @@ def caveats(metrics: dict[str, Any]) -> list[str]:
         notes.append("The data is synthetic. These scores say nothing about real video.")
     if metrics["split"] == "train":
         notes.append("These are the training clips, so the scores are no measure of accuracy.")
+    if metrics["benchmark"] == "jrdb":
+        notes.append("Grouping mAP is a weak metric that trivial rules do well on, so read the half metric beside it.")
     if absent := metrics.get("activities_without_truth"):
         notes.append(f"Left out of the mean, for want of a true group: {', '.join(absent)}.")
     if "distance_rule" not in metrics:

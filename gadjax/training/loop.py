@@ -55,7 +55,7 @@ def train(
     )
 
     train_step = make_train_step(task, optimiser, seed, devices)
-    batches = task.training_batches(clips, records, range(first, last))
+    batches = task.training_batches(clips, task.prepare(state.variables, clips, records), range(first, last))
     clips_between_validations = settings.validate_every_epochs * epoch_size
     unread: dict[int, dict[str, jax.Array]] = {}
     with contextlib.closing(Log(workdir, first)) as log, progress_bar() as bar:

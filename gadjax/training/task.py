@@ -30,6 +30,9 @@ class Task(Protocol):
     def epoch_size(self, clips: Sequence[Scene]) -> int:
         """How many examples make an epoch."""
 
+    def prepare(self, variables: Any, clips: Sequence[Scene], records: Any) -> Any:
+        """Called once before the first step of a run. Returns the records that `training_batches` gets."""
+
     def training_batches(self, clips: Sequence[Scene], records: Any, steps: range) -> Iterator[Sequence[Batch]]:
         """Each step's micro-batches, which must depend on nothing but the config and the step."""
 

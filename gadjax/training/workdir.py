@@ -15,9 +15,9 @@ from data_pipelines.scene import DataSet
 from gadjax.config import flatten
 from gadjax.stored import RUN_FILE, read_description, write_description
 
-_PATHS = ("root", "records", "truth_file")
+_PATHS = ("root", "records", "truth_file", "detections")
 _MAY_CHANGE_ON_RESUME = (
-    *(f"config.data.{name}" for name in (*_PATHS, "generate", "box_noise", "dropped_share")),
+    *(f"config.data.{name}" for name in (*_PATHS[:-1], "generate", "box_noise", "dropped_share")),
     *(f"config.train.{name}" for name in ("steps", "log_every", "checkpoint_every", "validate_every_epochs")),
     "config.model.weights",
     "config.model.precision",

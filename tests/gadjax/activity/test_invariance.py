@@ -9,7 +9,7 @@ from data_pipelines.readers.cafe import ACTIVITIES
 from data_pipelines.sampling import evaluation_sample
 from gadjax.activity.batches import clip_inputs, clip_labels
 from gadjax.activity.losses import Labels
-from gadjax.activity.network import Clips
+from gadjax.activity.method import Clips
 from gadjax.activity.task import ActivityTask
 from gadjax.config import load_config
 from tests.builders import TINY, random_clip

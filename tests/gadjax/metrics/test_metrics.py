@@ -5,11 +5,11 @@ import pytest
 
 from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import Scene
+from gadjax.benchmarks import Results
 from gadjax.metrics.cafe import confusion_matrix, official_file_scores, official_model_scores, ranked_scores
 from gadjax.metrics.distance_rule import Affinities, distance_groupings
 from gadjax.metrics.half import half_scores
 from gadjax.metrics.social_cad import social_cad_scores
-from gadjax.scoring import pairs_of
 from tests.builders import ORACLES, grouping
 
 
@@ -60,7 +60,7 @@ def test_the_order_of_clips_groups_and_people_changes_no_metric(seed):
 
     def scores(clips):
         scenes = [Scene.from_boxes(name, np.zeros((0, 8, 4)), truth=truth) for name, truth, _ in clips]
-        pairs = pairs_of(scenes, [guess for *_, guess in clips])
+        pairs = Results.of(scenes, [guess for *_, guess in clips], ()).pairs
         return (
             ranked_scores(pairs, names),
             official_model_scores(pairs, names),

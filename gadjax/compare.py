@@ -1,0 +1,25 @@
+"""Put runs' scores in one table, with the mean and the spread over seeds, as HTML, Markdown, CSV and LaTeX."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from gadjax.command import path, plain_errors
+
+
+@plain_errors()
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("gadjax compare", description=__doc__)
+    parser.add_argument("runs", nargs="+", type=path, metavar="RUN", help="a workdir, or the --out of evaluate")
+    parser.add_argument("--out", type=path, default=Path("runs/comparison"), metavar="DIR", help="default: %(default)s")
+    options = parser.parse_args(argv)
+
+    from gadjax.comparison import compare
+    from gadjax.report.comparison import as_markdown, write_comparison
+
+    write_comparison(options.out, tables := compare(options.runs))
+    print(f"{as_markdown(tables)}\nTables: {options.out / 'comparison.html'}, .md, .csv and .tex")
+
+
+if __name__ == "__main__":
+    main()
