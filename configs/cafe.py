@@ -57,6 +57,7 @@ def get_config() -> ConfigDict:
     config.loss.pairs = 10.0  # only with model.relative
     config.loss.rarity_power = 0.0  # an activity weighs its number of groups to the minus this
     config.loss.focal_gamma = 0.0
+    config.loss.matcher = "scipy"  # or device, for TPUs and so that the compiled step is cached
 
     # For arg, joint and jrdb_base: a number, true for the true one, or auto.
     config.clustering = ConfigDict({"clusters": "4"})

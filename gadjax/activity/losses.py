@@ -23,7 +23,7 @@ class Outputs(NamedTuple):
     """Their softmax over K is each actor's distribution over group tokens (eq. 6)."""
     actor_embeddings: Float[Array, "B N D"]
     """Of unit length."""
-    pair_logits: Float[Array, "B rounds+1 E"] | None = None
+    pair_logits: Float[Array, "B M rounds+1 E"] | None = None
 
 
 def weighted(parts: dict[str, Array], weights: Mapping[str, float]) -> dict[str, Array]:
@@ -50,12 +50,14 @@ def class_loss(
     return loss * jnp.array(settings.class_weights)[classes]
 
 
-def match_groups(outputs: Outputs, labels: Labels, actors: Bool[Array, "B N"]) -> Bool[Array, "B K G"]:
+def match_groups(
+    outputs: Outputs, labels: Labels, actors: Bool[Array, "B N"], matcher: str = "scipy"
+) -> Bool[Array, "B K G"]:
     """Pairs of tokens and true groups (eq. 4). With more groups than tokens, the costliest stay unmatched."""
     probability = jnp.take_along_axis(jax.nn.softmax(outputs.activity_logits), labels.activity[:, None], axis=-1)
     errors = jax.nn.softmax(outputs.membership_logits, axis=1)[:, :, None] - labels.members[:, None]
     distance = jnp.sqrt(jnp.square(errors).sum(-1, where=actors[:, None, None]))
-    return hungarian_match(distance - probability, labels.members.any(-1))
+    return hungarian_match(distance - probability, labels.members.any(-1), matcher)
 
 
 def membership_loss(
@@ -87,7 +89,7 @@ def clip_losses(
 ) -> dict[str, Float[Array, " B"]]:
     """`actors` marks those who are present in a sampled frame. Nobody else counts, as a member or otherwise."""
     labels = labels._replace(members=labels.members & actors[:, None])
-    matches = match_groups(outputs, labels, actors)
+    matches = match_groups(outputs, labels, actors, settings.matcher if settings else "scipy")
     targets = (matches[..., None] & labels.members[:, None]).any(2)
     return {
         "action": masked_mean(

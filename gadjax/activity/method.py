@@ -46,6 +46,7 @@ class LossSettings:
     class_weights: tuple[float, ...]
     """For each activity, and last for "no group"."""
     focal_gamma: float
+    matcher: str = "scipy"
 
 
 class Neighbours(NamedTuple):

@@ -28,6 +28,7 @@ def check_config(config: ConfigDict) -> None:
     model, size = config.model, config.data.image_size
     check_choice("model.precision", model.precision, ("auto", "float32", "bfloat16"))
     check_choice("model.method", model.method, METHODS)
+    check_choice("loss.matcher", config.loss.matcher, ("scipy", "device"))
     clusters = config.clustering.clusters
     for holds, message in (
         (model.method != "hgc" or needs_pixels(config), "HGC reads only the frames, so it needs a model.backbone."),

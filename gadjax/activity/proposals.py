@@ -12,9 +12,10 @@ from flax import nnx
 from jaxtyping import Array, Bool, Float
 
 from gadjax.activity.method import Clips, Neighbours, NetworkSettings, linear
-from gadjax.relative.network import PairNetwork, moment_features
+from gadjax.relative.graph import LOG_SECONDS
+from gadjax.relative.network import Ensemble
 
-_PAIR_WIDTH, _ROUNDS, _PAIR_DROPOUT = 32, 2, 0.2
+_MEMBERS, _PAIR_WIDTH, _ROUNDS, _PAIR_DROPOUT = 2, 32, 2, 0.1
 _TOGETHER = 0.4
 _SURE = 6.0  # a logit
 
@@ -26,13 +27,13 @@ class Proposed(NamedTuple):
     """Log chances, which bias the attention among actors."""
     membership: Float[Array, "K N"]
     """Logits, which bias the grouping attention and the membership."""
-    pair_logits: Float[Array, "rounds+1 E"]
+    pair_logits: Float[Array, "M rounds+1 E"]
 
 
 class Proposals(nnx.Module):
     def __init__(self, settings: NetworkSettings, rngs: nnx.Rngs) -> None:
         self.count, self.min_size = settings.tokens, settings.min_group_size
-        self.pairs = PairNetwork(_PAIR_WIDTH, _ROUNDS, _PAIR_DROPOUT, rngs)
+        self.pairs = Ensemble(_MEMBERS, _PAIR_WIDTH, _ROUNDS, _PAIR_DROPOUT, rngs.params())
         self.actor = linear(_PAIR_WIDTH + 1, settings.width, rngs)
         self.token = linear(settings.width + 2, settings.width, rngs)
 
@@ -40,15 +41,15 @@ class Proposals(nnx.Module):
         assert clip.neighbours is not None
         (evidence, links, people), seen = clip.neighbours, clip.present.any(0)
         key = None if dropout.deterministic or dropout.rngs is None else dropout.rngs()
-        state = self.pairs.describe(moment_features(evidence), evidence.summary, key)
+        state = self.pairs.describe(evidence, key)
         logits = self.pairs.judge(state, links)
 
         ends = jax.nn.one_hot(people.T, len(seen)) * (links.real & seen[people].all(1))[:, None]
-        chance, judged = (ends[0].T @ (value * ends[1]) for value in (jax.nn.sigmoid(logits[-1])[:, None], 1))
+        chance, judged = (ends[0].T @ (value * ends[1]) for value in (jax.nn.sigmoid(logits[:, -1]).mean(0)[:, None], 1))
         chance, judged = jax.lax.stop_gradient((chance + chance.T, judged + judged.T))
         seeds = _seeds(chance, judged, seen, self.count, self.min_size)
 
-        surroundings = ends.sum(0).T @ jax.lax.stop_gradient(state) / jnp.maximum(judged.sum(1), 1)[:, None]
+        surroundings = ends.sum(0).T @ jax.lax.stop_gradient(state[0]) / jnp.maximum(judged.sum(1), 1)[:, None]
         actors += self.actor(jnp.column_stack([dropout(surroundings), chance.max(1)]))
         size, pull = seeds.sum(1, keepdims=True), seeds @ chance / jnp.maximum(seeds @ judged, 1)
         about = jnp.column_stack([jnp.log1p(size), (pull * seeds).sum(1, keepdims=True) / jnp.maximum(size, 1)])
@@ -62,13 +63,14 @@ class Proposals(nnx.Module):
 
     @staticmethod
     def loss(
-        logits: Float[Array, "rounds+1 E"], neighbours: Neighbours, members: Bool[Array, "G N"]
+        logits: Float[Array, "M rounds+1 E"], neighbours: Neighbours, members: Bool[Array, "G N"]
     ) -> Float[Array, ""]:
-        """Each of a large group's many pairs weighs less, as in the crowd model."""
+        """Each of a large group's many pairs weighs less, and so does a pair that comes up in many frames."""
         shared = members[:, neighbours.people].all(-1) & neighbours.links.real
         weight = jnp.maximum(members.sum(1) @ shared.astype(int) - 1, 1) ** -0.5 * neighbours.links.real
+        weight *= 3 * jnp.exp(-neighbours.evidence.summary[:, LOG_SECONDS])
         errors = optax.sigmoid_binary_cross_entropy(logits, shared.any(0)) * weight
-        return errors.mean(0).sum() / jnp.maximum(neighbours.links.real.sum(), 32)
+        return errors.mean((0, 1)).sum() / jnp.maximum(neighbours.links.real.sum(), 32)
 
 
 def _seeds(

@@ -22,7 +22,7 @@ from data_pipelines.grouping import Grouping
 from data_pipelines.sampling import Sample, evaluation_sample, training_sample
 from data_pipelines.scene import Scene, truth_of
 from data_pipelines.terminal import console, track
-from gadjax.activity.batches import clip_inputs, clip_labels
+from gadjax.activity.batches import clip_inputs, clip_labels, usual_room
 from gadjax.activity.decoding import ClipScores, decode
 from gadjax.activity.method import Clips, Labels, LossSettings, Method, NetworkSettings
 from gadjax.activity.needs import METHODS
@@ -47,7 +47,7 @@ class ActivityTask:
         self.min_group_size: int = model.min_group_size
         self._method: type[Method] = pkgutil.resolve_name(f"gadjax.activity.{METHODS[model.method]}")
         weights = {name: config.loss[name] for name in _LOSSES}
-        self._loss = LossSettings(weights, (1.0,) * (len(activities) + 1), config.loss.focal_gamma)
+        self._loss = LossSettings(weights, (1.0,) * (len(activities) + 1), config.loss.focal_gamma, config.loss.matcher)
 
     def outline(self) -> Method:
         return nnx.eval_shape(lambda: self._method(self.settings, nnx.Rngs(0)))
@@ -112,8 +112,8 @@ class ActivityTask:
         config, fixed_frames = self._config, isinstance(records, FrameFeatures)
         settings = config.train.batch_size, self.settings.frames, config.seed
         sample = functools.partial(training_sample, clips, *settings, flips=config.data.flip, fixed_frames=fixed_frames)
-        for chosen, inputs in self._inputs(sample, records, steps):
-            labels = clip_labels(chosen, self.activities, self.min_group_size)
+        for chosen, inputs in self._inputs(sample, records, steps, usual_room(clips)):
+            labels = clip_labels(chosen, self.activities, self.min_group_size, inputs.present.shape[-1])
             yield micro_batches((inputs, labels), config.train.micro_batch_size)
 
     def group(self, variables: Any, clips: Sequence[Scene], records: Any) -> list[Grouping]:
@@ -133,11 +133,11 @@ class ActivityTask:
 
     def evaluation_batches(self, clips: Sequence[Scene], records: Any, batch_size: int) -> Iterator[Clips]:
         sample = functools.partial(evaluation_sample, clips, batch_size, self.settings.frames)
-        for _, inputs in self._inputs(sample, records, range(-(-len(clips) // batch_size))):
+        for _, inputs in self._inputs(sample, records, range(-(-len(clips) // batch_size)), usual_room(clips)):
             yield inputs
 
     def _inputs(
-        self, sample: Callable[[int], Sample], records: "Records | FrameFeatures | None", steps: range
+        self, sample: Callable[[int], Sample], records: "Records | FrameFeatures | None", steps: range, room: int
     ) -> Iterator[tuple[Sample, Clips]]:
         frames: Any = [None] * len(steps)
         if isinstance(records, FrameFeatures):
@@ -148,7 +148,7 @@ class ActivityTask:
             frames = stream_frames(records, sample, steps)
         for step, step_frames in zip(steps, frames, strict=True):
             chosen = sample(step)
-            yield chosen, clip_inputs(chosen, step_frames, self.settings.relative)
+            yield chosen, clip_inputs(chosen, step_frames, self.settings.relative, room)
 
     def losses(
         self, network: Method, batch: tuple[Clips, Labels], keys: Key[Array, " B"], axis_name: str | None

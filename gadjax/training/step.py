@@ -71,9 +71,15 @@ def make_train_step(
         return losses["loss"], (nnx.state(network, nnx.BatchStat), losses)
 
     def differentiate(
-        step: Array, params: Any, statistics: Any, batch: Batch, places: Int[Array, " B"], weights: Float[Array, " B"]
+        key: Array,
+        step: Array,
+        params: Any,
+        statistics: Any,
+        batch: Batch,
+        places: Int[Array, " B"],
+        weights: Float[Array, " B"],
     ) -> tuple[Any, tuple[Any, dict[str, Array]]]:
-        keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.fold_in(jax.random.key(seed), step), places)
+        keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.fold_in(jax.random.wrap_key_data(key), step), places)
         gradient, (statistics, losses) = jax.grad(micro_loss, has_aux=True)(params, statistics, batch, keys, weights)
         return statistics, (gradient, losses)
 
@@ -86,9 +92,11 @@ def make_train_step(
         return state, {**losses, "gradient_norm": optax.tree.norm(gradient)}
 
     pmap = functools.partial(jax.pmap, axis_name=_AXIS, devices=devices)
-    differentiate_all = pmap(differentiate, in_axes=(None, None, None, 0, 0, 0), out_axes=(None, 0))
+    differentiate_all = pmap(differentiate, in_axes=(None, None, None, None, 0, 0, 0), out_axes=(None, 0))
     add_all = pmap(optax.tree.add, donate_argnums=0)
     update_all = pmap(update, in_axes=(None, 0), out_axes=None, donate_argnums=0)
+    # As an argument, the seed stays out of the program, which other seeds can then take from the cache.
+    key = np.asarray(jax.random.key_data(jax.random.key(seed)))
     everywhere = jax.NamedSharding(jax.sharding.Mesh(devices, (_AXIS,)), jax.P())
 
     def train_step(state: TrainState, batch: Sequence[Batch]) -> tuple[TrainState, dict[str, Array]]:
@@ -99,7 +107,9 @@ def make_train_step(
         for number, micro_batch in enumerate(batch):
             dealt, real = _deal(micro_batch, room, len(devices))
             places, weights = number * room + np.arange(real.size).reshape(real.shape), np.float32(real / size)
-            statistics, part = differentiate_all(state.step, state.params, state.statistics, dealt, places, weights)
+            statistics, part = differentiate_all(
+                key, state.step, state.params, state.statistics, dealt, places, weights
+            )
             # Waiting for the one before keeps queued micro-batches from each holding their memory.
             totals = part if totals is None else add_all(jax.block_until_ready(totals), part)
             state = state._replace(statistics=statistics)

@@ -21,6 +21,7 @@ _MAY_CHANGE_ON_RESUME = (
     *(f"config.train.{name}" for name in ("steps", "log_every", "checkpoint_every", "validate_every_epochs")),
     "config.model.weights",
     "config.model.precision",
+    "config.loss.matcher",
 )
 
 

@@ -121,7 +121,7 @@ class GroupClues(Method):
             "points": errors.sum(-1, where=jnp.arange(_MEMBERS) < size[:, None, :, None])
             / jnp.maximum(size, 1)[:, None],
         }
-        matches = hungarian_match(weighted(costs, _WEIGHTS)["loss"], size > 0)
+        matches = hungarian_match(weighted(costs, _WEIGHTS)["loss"], size > 0, settings.matcher)
         parts = {name: cost.sum((1, 2), where=matches) for name, cost in costs.items()}
         parts["activity"] += absent.sum((1, 2))
         return weighted({name: part / jnp.maximum(matches.sum((1, 2)), 1) for name, part in parts.items()}, _WEIGHTS)
