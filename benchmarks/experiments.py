@@ -8,6 +8,7 @@ DIR holds the folders jrdb and social_cad.
 """
 
 import argparse
+import itertools
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +31,7 @@ ABLATIONS = {
 }
 
 
-def cafe(root: Path) -> Runs:
+def cafe(root: Path, folder: Path) -> Runs:
     methods = {name: {"model.method": name} for name in ("grouping_transformer", *BASELINES, "hgc")}
     return {name: ("demo", dict(settings)) for name, settings in (methods | ABLATIONS).items()}
 
@@ -44,23 +45,42 @@ def data_sets(root: Path) -> dict[str, dict[str, object]]:
     }
 
 
-def real(root: Path) -> Runs:
-    methods: dict[str, dict[str, object]] = {"with_proposals": {}}
-    methods |= {name: {"model.relative": False, "model.method": name} for name in ("grouping_transformer", *BASELINES)}
-    return {
-        f"{data}/{method}/seed{seed}": ("positions", settings | changes | {"seed": seed})
-        for seed in range(3)
-        for data, settings in data_sets(root).items()
-        for method, changes in methods.items()
-    }
+def crowd(root: Path, folder: Path, **settings: object) -> Path:
+    """The bundled recipe with this seed or fold, whose groups are the proposals."""
+    if not (folder / "model" / "model.safetensors").exists():
+        options = (f"--config.{key}={value}" for key, value in {"data.root": root, **settings}.items())
+        gadjax(
+            "train",
+            "--config",
+            "bundled",
+            *options,
+            "--workdir",
+            folder,
+            "--export",
+            folder / "model",
+            stdout=sys.stderr,
+        )
+    return folder / "model"
 
 
-def folds(root: Path) -> Runs:
-    return {
-        f"{data}/fold{fold}": ("positions", settings | {"data.fold": fold})
-        for fold in range(4)
-        for data, settings in data_sets(root).items()
-    }
+def real(root: Path, folder: Path) -> Runs:
+    runs = {}
+    for seed in range(3):
+        methods = {"with_proposals": {"model.proposals": crowd(root, folder / f"crowd/seed{seed}", seed=seed)}}
+        methods |= {
+            name: {"model.proposals": "", "model.method": name} for name in ("grouping_transformer", *BASELINES)
+        }
+        for (data, settings), (method, changes) in itertools.product(data_sets(root).items(), methods.items()):
+            runs[f"{data}/{method}/seed{seed}"] = "positions", settings | changes | {"seed": seed}
+    return runs
+
+
+def folds(root: Path, folder: Path) -> Runs:
+    runs = {}
+    for fold, (data, settings) in itertools.product(range(4), data_sets(root).items()):
+        proposals = crowd(root, folder / f"crowd/fold{fold}", **{"data.fold": fold})
+        runs[f"{data}/fold{fold}"] = "positions", settings | {"data.fold": fold, "model.proposals": proposals}
+    return runs
 
 
 def gadjax(*arguments: object, **options: object) -> None:
@@ -75,7 +95,7 @@ def main() -> None:
     parser.add_argument("--runs", type=Path, default=Path("runs/experiments"))
     parser.add_argument("--jobs", type=int, default=1, help="how many runs train at once")
     options = parser.parse_args()
-    folder, runs = options.runs / options.table, tables[options.table](options.root)
+    runs = tables[options.table](options.root, folder := options.runs / options.table)
 
     def train(name: str) -> None:
         if not (folder / name / "report" / "metrics.json").exists():

@@ -49,12 +49,11 @@ def get_config() -> ConfigDict:
     model.self_attention = True  # these three are the paper's ablations
     model.grouping_attention = True
     model.cross_attention = True
-    model.relative = False  # start the tokens from groups that relative position and motion propose
+    model.proposals = ""  # bundled, or another relative crowd model, whose groups the tokens start from
     model.min_group_size = 2
     model.precision = "auto"  # float32, bfloat16, or auto for bfloat16 on accelerators
 
     config.loss = ConfigDict({"action": 1.0, "activity": 1.0, "membership": 5.0, "consistency": 2.0})
-    config.loss.pairs = 10.0  # only with model.relative
     config.loss.rarity_power = 0.0  # an activity weighs its number of groups to the minus this
     config.loss.focal_gamma = 0.0
     config.loss.matcher = "scipy"  # or device, for TPUs and so that the compiled step is cached

@@ -1,4 +1,4 @@
-"""The Grouping Transformer from positions alone, with tokens that start from proposed groups.
+"""The Grouping Transformer from positions alone, with tokens that start from the bundled model's groups.
 
     python -m gadjax.train --config configs/positions.py --config.data.root=DIR
     python -m gadjax.train --config configs/positions.py --config.data.root=DIR \\
@@ -14,9 +14,8 @@ from gadjax.config import SHIPPED, load_config
 
 def get_config() -> ConfigDict:
     config = load_config(SHIPPED / "jrdb_act.py")
-    config.model.update(backbone="none", relative=True, frames=1, tokens=32, layers=1, width=32, feed_forward=64)
+    config.model.update(backbone="none", proposals="bundled", frames=1, tokens=32, layers=1, width=32, feed_forward=64)
     config.loss.matcher = "device"
-    # Every pair of people comes up in many frames of an epoch, so a few epochs are enough.
     config.train.update(batch_size=8, micro_batch_size=8, optimiser="adamw", learning_rate=3e-3, weight_decay=0.3)
-    config.train.update(epochs=4, warmup_epochs=0, log_every=50, checkpoint_every=1000)
+    config.train.update(epochs=3, warmup_epochs=0, log_every=50, checkpoint_every=1000)
     return config

@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -44,6 +45,19 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     closest = difflib.get_close_matches(word, choices, n=1)
     return f"Did you mean {closest[0]}?" if closest else f"Choose from {', '.join(choices)}."
+
+
+def path_suggestion(path: Path) -> str:
+    """For a path that doesn't exist: a sentence that offers a close one, if there is any."""
+    found = Path()
+    for part in path.parts:
+        if not (found / part).exists():
+            names = {entry.name.casefold(): entry.name for entry in found.glob("*")}
+            if not (closest := difflib.get_close_matches(part.casefold(), names, n=1, cutoff=0.7)):
+                return ""
+            part = names[closest[0]]
+        found /= part
+    return f"Did you mean {found}?"
 
 
 def check_choice(setting: str, value: str, choices: Iterable[str]) -> None:

@@ -16,6 +16,7 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image, ImageOps
 
+from data_pipelines import limits
 from data_pipelines.errors import InputError
 from data_pipelines.storage import digest
 
@@ -28,8 +29,6 @@ Size = tuple[int, int]
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 FRAME_FOLDER = "img1"
 VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv")
-MOST_PIXELS = 1 << 29
-"""A third more than a frame of PANDA. Decoded, it takes 2 GB."""
 _READ_AHEAD_FRAMES, _READ_AHEAD_PIXELS = 32, 1 << 26
 _OPENING = threading.Lock()
 
@@ -80,9 +79,9 @@ def _open(file: Path) -> Image.Image:
             image = Image.open(file)
         finally:
             Image.MAX_IMAGE_PIXELS = pillows
-    if image.width * image.height > MOST_PIXELS:
+    if image.width * image.height > limits.PIXELS:
         image.close()
-        raise InputError(f"{file} is {image.width}×{image.height}, and a frame may have {MOST_PIXELS:,} pixels.")
+        raise InputError(f"{file} is {image.width}×{image.height}, and a frame may have {limits.PIXELS:,} pixels.")
     return image
 
 

@@ -18,8 +18,10 @@ class Sample:
     real: Bool[np.ndarray, "B T"]
     """False for the padding of a clip with fewer than T frames."""
     flipped: Bool[np.ndarray, " B"]
-    drawn_at: tuple[int, int] | None = None
-    """The seed and the step, for a training sample."""
+
+    def only(self, kept: Bool[np.ndarray, " B"]) -> "Sample":
+        clips = [clip for clip, keep in zip(self.clips, kept, strict=True) if keep]
+        return Sample(clips, self.times[kept], self.real[kept], self.flipped[kept])
 
 
 def choose_times(clip: Scene, count: int, rng: np.random.Generator | None = None) -> Int[np.ndarray, " T"]:
@@ -66,7 +68,7 @@ def training_sample(
     chosen = [clip_at(clips, seed, position) for position in range(step * batch_size, (step + 1) * batch_size)]
     rng = np.random.default_rng([seed, 1, step])
     sample = _sample(chosen, frames, None if fixed_frames else rng)
-    return replace(sample, flipped=flips & (rng.random(batch_size) < 0.5), drawn_at=(seed, step))
+    return replace(sample, flipped=flips & (rng.random(batch_size) < 0.5))
 
 
 def evaluation_sample(clips: Sequence[Scene], batch_size: int, frames: int, step: int) -> Sample:

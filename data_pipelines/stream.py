@@ -23,7 +23,7 @@ def stream_frames(
             numbers = np.zeros_like(times)
             numbers[real] = records.numbers(clip, times[real])
             jpegs.append(records.jpegs(numbers, real))
-        return np.array(jpegs, object)
+        return np.array(jpegs, object).reshape(chosen.real.shape)
 
     def decode(jpegs: tf.Tensor) -> tf.Tensor:
         frames = tf.map_fn(

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float, Int
 
+from data_pipelines import limits
 from data_pipelines.errors import InputError
 from data_pipelines.grouping import TrackId
 
@@ -108,6 +109,7 @@ def _from_cell(text: str) -> str:
 
 def read_text(path: Path) -> str:
     try:
+        limits.check(path, path.stat().st_size, limits.FILE_BYTES, "bytes")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gadjax.exported import save_model
     from gadjax.loading import load
     from gadjax.report.prediction import save_prediction
+    from gadjax.report.result_folder import load_prediction
 
 __all__ = [
     "Detector",
@@ -20,6 +21,7 @@ __all__ = [
     "InputError",
     "Scene",
     "load",
+    "load_prediction",
     "read_scene",
     "save_model",
     "save_prediction",
@@ -33,6 +35,7 @@ _HOMES = {
     "InputError": "data_pipelines.errors",
     "Scene": "data_pipelines.scene",
     "load": "gadjax.loading",
+    "load_prediction": "gadjax.report.result_folder",
     "read_scene": "data_pipelines.readers.scene_folder",
     "save_model": "gadjax.exported",
     "save_prediction": "gadjax.report.prediction",

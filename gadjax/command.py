@@ -8,14 +8,20 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from data_pipelines.errors import InputError
-from gadjax.errors import DivergedError
+from data_pipelines.errors import InputError, path_suggestion
+from gadjax.errors import DivergedError, Terminated
 
 _PREFIX = "--config."
 
 
 def path(text: str) -> Path:
     return Path(text).expanduser()
+
+
+def existing(text: str) -> Path:
+    if not (found := path(text)).exists():
+        raise argparse.ArgumentTypeError(f"there is no {found}. {path_suggestion(found)}".strip())
+    return found
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -46,10 +52,12 @@ def parse(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> tuple[
 
 def _cache_compiled_programs() -> None:
     """JAX reads these when it is imported. An empty JAX_COMPILATION_CACHE_DIR turns the cache off."""
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
     folder = path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "gadjax" / "compiled"
     with contextlib.suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ and os.access(folder, os.W_OK):
+    if os.access(folder, os.W_OK):
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(2**30))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.05")
@@ -65,6 +73,9 @@ def plain_errors() -> Iterator[None]:
     except (InputError, OSError, DivergedError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1 if isinstance(error, DivergedError) else 2)
+    except Terminated as stop:
+        print(stop, file=sys.stderr)
+        sys.exit(143)
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(130)

@@ -4,13 +4,13 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from gadjax.command import path, plain_errors
+from gadjax.command import existing, path, plain_errors
 
 
 @plain_errors()
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("gadjax compare", description=__doc__)
-    parser.add_argument("runs", nargs="+", type=path, metavar="RUN", help="a workdir, or the --out of evaluate")
+    parser.add_argument("runs", nargs="+", type=existing, metavar="RUN", help="a workdir, or the --out of evaluate")
     parser.add_argument("--out", type=path, default=Path("runs/comparison"), metavar="DIR", help="default: %(default)s")
     options = parser.parse_args(argv)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from data_pipelines.errors import InputError, check_choice, suggestion
+from data_pipelines.errors import InputError, check_choice, path_suggestion, suggestion
 from gadjax.kinds import needs_of
 from gadjax.stored import description_in, model_path
 
@@ -34,7 +34,7 @@ def load_config(name: str | Path, overrides: Mapping[str, str] | None = None) ->
     shipped = {file.stem: file for file in sorted(SHIPPED.glob("*.py"))}
     if not path.is_file():
         if path.stem not in shipped or path.parent not in (Path(), Path("configs")):
-            raise InputError(f"There is no config {name}. {suggestion(path.stem, shipped)}")
+            raise InputError(f"There is no config {name}. {path_suggestion(path) or suggestion(path.stem, shipped)}")
         path = shipped[path.stem]
     try:
         config = _called(runpy.run_path(str(path))["get_config"], overrides or {}).lock()
@@ -79,6 +79,10 @@ def override(config: ConfigDict, overrides: Mapping[str, str]) -> ConfigDict:
         parent = config[section] if section else config
         parent[name] = _parse(key, text, parent.get_type(name), keys[key])
     _check(config)
+    for key in ("data.root", "data.truth_file", "data.detections"):
+        is_wanted = overrides.get(key) and not (key == "data.root" and config.data.generate)
+        if is_wanted and not (path := Path(overrides[key]).expanduser()).exists() and (hint := path_suggestion(path)):
+            raise InputError(f"{key} is {path}, which doesn't exist. {hint}")
     return config
 
 

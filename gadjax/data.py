@@ -1,10 +1,12 @@
 """Opening the data set that a config names."""
 
 import dataclasses
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from ml_collections import ConfigDict
 
 from data_pipelines.errors import InputError, check_choice
@@ -23,10 +25,21 @@ from data_pipelines.tracklets import with_detections
 from gadjax.kinds import needs_of
 
 
+def _generate_once(root: Path) -> None:
+    """It appears only when it is whole, so neither a killed run nor another process finds half of it."""
+    if any(root.glob("*")):
+        return
+    root.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(root.parent / f".{root.name}.lock"), tempfile.TemporaryDirectory(dir=root.parent) as draft:
+        if not any(root.glob("*")):
+            console.print(f"Generating a synthetic café in {root}")
+            generate_cafe(Path(draft) / "cafe")
+            (Path(draft) / "cafe").replace(root)
+
+
 def _read_cafe(root: Path, data: ConfigDict, pixels: bool) -> DataSet:
-    if data.generate and not any(root.glob("*")):
-        console.print(f"Generating a synthetic café in {root}")
-        generate_cafe(root)
+    if data.generate:
+        _generate_once(root)
     cafe = read_cafe(root, data.split, pixels)
     if data.truth_file:
         shared = check_against_truth(cafe.clips, Path(data.truth_file).expanduser())

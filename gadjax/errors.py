@@ -1,4 +1,4 @@
-"""The error that ends a run whose numbers have left the finite."""
+"""What ends a run early, other than bad input."""
 
 
 class DivergedError(FloatingPointError):
@@ -8,3 +8,8 @@ class DivergedError(FloatingPointError):
             f"{subject} not finite at step {step}, so training stopped. {kept}. "
             "A lower train.learning_rate, or model.precision=float32, may help."
         )
+
+
+class Terminated(Exception):
+    def __init__(self, step: int) -> None:
+        super().__init__(f"Saved step {step} and stopped, as SIGTERM asked. The same command goes on from there.")

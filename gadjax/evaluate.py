@@ -2,9 +2,9 @@
 
 import argparse
 from collections.abc import Sequence
-from pathlib import Path
 
-from gadjax.command import parse, plain_errors
+from gadjax.command import existing, parse, path, plain_errors
+from gadjax.stored import check_model
 
 
 @plain_errors()
@@ -19,14 +19,16 @@ def main(argv: Sequence[str] | None = None) -> None:
         "--benchmark", choices=("cafe", "jrdb", "social_cad", "groups"), help="the format of the two files"
     )
     parser.add_argument("--split", help="with --model: train, validation or test (the default)")
-    parser.add_argument("--truth", type=Path)
-    parser.add_argument("--predictions", type=Path)
-    parser.add_argument("--out", type=Path, help="for a workdir, the default is its report or report-<split> folder")
+    parser.add_argument("--truth", type=existing)
+    parser.add_argument("--predictions", type=existing)
+    parser.add_argument("--out", type=path, help="for a workdir, the default is its report or report-<split> folder")
     options, overrides = parse(parser, argv)
     if options.benchmark and not (options.truth and options.predictions and options.out):
         parser.error("--benchmark needs --truth, --predictions and --out")
     if (options.split or overrides) if options.benchmark else (options.truth or options.predictions):
         parser.error("--split and --config.KEY go with --model, and --truth and --predictions with --benchmark")
+    if options.model:
+        check_model(options.model)
 
     from gadjax.report.folder import write_report
     from gadjax.report.summary import print_scores

@@ -1,5 +1,6 @@
 """The main job: train, then score the chosen checkpoint once and write its report."""
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Mapping
@@ -13,9 +14,9 @@ from gadjax.benchmarks import BENCHMARKS
 from gadjax.config import override
 from gadjax.data import open_records, read_data
 from gadjax.kinds import make_model, make_task
-from gadjax.loading import check_model, load
+from gadjax.loading import load
 from gadjax.report.folder import write_report
-from gadjax.stored import ModelFolder
+from gadjax.stored import ModelFolder, check_model
 from gadjax.training.log import read_log
 from gadjax.training.workdir import Workdir
 
@@ -23,24 +24,28 @@ _LAST = "last"
 _FREE_IN_EVALUATION = ("data.", "clustering.", "edges.distance", "edges.overlap", "model.precision")
 
 
-def train_and_evaluate(config: ConfigDict, workdir: str | Path, export_to: Path | None = None) -> dict[str, Any]:
-    """Returns what `report/metrics.json` holds."""
+def train_and_evaluate(
+    config: ConfigDict, workdir: str | Path, export_to: Path | None = None, is_lead: bool = True
+) -> dict[str, Any]:
+    """Returns what `report/metrics.json` holds. Of several processes, only the lead writes anything but checkpoints."""
     folder, data = Workdir(Path(workdir)), read_data(config)
     if not data.splits["train"]:
         raise InputError(f"{data.name} has no training clips in {config.data.root}. {' '.join(data.notes)}")
     check_choice("train.select_by", config.train.select_by, [*BENCHMARKS[data.benchmark].headline, "f1", _LAST])
     if config.train.init and not folder.latest.exists():
         check_model(config.train.init)
-    if export_to is not None:
+    if export_to is not None and is_lead:
         ModelFolder(export_to).claim()
 
-    with folder.claim(config, data):
+    with folder.claim(config, data) if is_lead else contextlib.nullcontext():
         # JAX comes in only now, so that a mistake in the data or the workdir is reported at once.
         from gadjax.exported import save_model
         from gadjax.inference import Evaluator, default_split
         from gadjax.training.checkpoints import restore_network
+        from gadjax.training.hosts import wait_for_all
         from gadjax.training.loop import train
 
+        wait_for_all("workdir claimed")
         task = make_task(config, data.activities)
         records = open_records(config, data)
         evaluator = Evaluator(config, task, data, records)
@@ -50,10 +55,12 @@ def train_and_evaluate(config: ConfigDict, workdir: str | Path, export_to: Path 
 
         network = task.outline()
         step = restore_network(folder, network)
-        if export_to is not None:
+        if export_to is not None and is_lead:
             save_model(export_to, make_model(config, task, network, step))
         evaluation = evaluator.evaluate(network, default_split(data), {"step": step})
-        write_report(folder.report, evaluation, read_log(folder.log))
+        if is_lead:
+            write_report(folder.report, evaluation, read_log(folder.log))
+        wait_for_all("report written")
     return evaluation.metrics
 
 

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from gadjax.command import path, plain_errors
+from gadjax.stored import check_model
 
 
 @plain_errors()
@@ -12,6 +13,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--model", required=True, help="a workdir, or a released checkpoint")
     parser.add_argument("--out", type=path, required=True, metavar="DIR")
     options = parser.parse_args(argv)
+    check_model(options.model)
 
     from gadjax.exported import save_model
     from gadjax.loading import load

@@ -26,6 +26,8 @@ def save_model(folder: str | Path, model: Any) -> None:
     settings, target = model.config.to_dict(), ModelFolder(Path(folder).expanduser())
     settings["data"] |= {"root": "data", "records": "data/records", "truth_file": "", "detections": ""}
     settings["train"]["init"] = Path(settings["train"]["init"]).name
+    if source := settings["model"].get("proposals"):
+        settings["model"]["proposals"] = Path(source).name
     arrays = {name: np.ascontiguousarray(array) for name, array in named_arrays(nnx.state(model.network)).items()}
     target.claim()
     write_description(target.description, {"activities": model.activities, "config": settings})

@@ -10,10 +10,11 @@ from ml_collections import ConfigDict
 from data_pipelines.detector_errors import with_detector_errors
 from data_pipelines.errors import InputError, check_choice
 from data_pipelines.grouping import Grouping
-from data_pipelines.scene import DataSet
+from data_pipelines.scene import DataSet, Scene
 from gadjax.benchmarks import BENCHMARKS, Results, score
 from gadjax.config import flatten
 from gadjax.scoring import Evaluation, evaluate, with_commonest_activity
+from gadjax.training.hosts import shared_out
 from gadjax.training.task import Task
 
 # A report may be shared, so it names no paths.
@@ -24,6 +25,7 @@ _NOT_SETTINGS = (
     "data.truth_file",
     "data.detections",
     "model.weights",
+    "model.proposals",
     "train.init",
 )
 
@@ -37,13 +39,16 @@ class Evaluator:
         self._config, self._task, self._data, self._records = config, task, data, records
         self._benchmark = BENCHMARKS[data.benchmark]
 
+    def _group(self, variables: Any, clips: list[Scene]) -> list[Grouping]:
+        return shared_out(lambda own: self._task.group(variables, own, self._records), clips)
+
     def _predictions(self, found: list[Grouping]) -> list[Grouping]:
         predictions = [one.at_least(self._task.min_group_size) for one in found]
         return predictions if self._task.activities else with_commonest_activity(self._data, predictions)
 
     def validate(self, variables: Any) -> dict[str, float | None]:
         clips = self._data.splits["validation"]
-        predictions = self._predictions(self._task.group(variables, clips, self._records))
+        predictions = self._predictions(self._group(variables, clips))
         scores = score(self._benchmark, Results.of(clips, predictions, self._data.activities))
         return {key: scores[key] for key in (*self._benchmark.headline, "f1")}
 
@@ -52,7 +57,7 @@ class Evaluator:
         if not self._data.splits[split]:
             raise InputError(f"The {split} split of {self._data.name} has no clips.")
         data = self._as_scored(split)
-        found = self._task.group(nnx.state(network), data.splits[split], self._records)
+        found = self._group(nnx.state(network), data.splits[split])
         predictions, scorer = self._predictions(found), self._benchmark.official
         results = Results.of(data.splits[split], found if self._task.activities else predictions, data.activities)
         train, model = self._config.train, self._config.model
@@ -63,8 +68,9 @@ class Evaluator:
             "seed": self._config.seed,
             "batch_size": train.batch_size,
             "micro_batch_size": min(train.micro_batch_size, train.batch_size),
-            "devices": f"{jax.local_device_count()} × {jax.local_devices()[0].device_kind}",
-            "settings": {key: value for key, value in flatten(self._config.to_dict()) if key not in _NOT_SETTINGS},
+            "devices": f"{jax.device_count()} × {jax.local_devices()[0].device_kind}",
+            "settings": {key: value for key, value in flatten(self._config.to_dict()) if key not in _NOT_SETTINGS}
+            | {"proposals": bool(model.get("proposals"))},
         }
         return evaluate(data, split, predictions, scorer(results) if scorer else None, facts)
 

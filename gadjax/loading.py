@@ -12,12 +12,6 @@ from gadjax.stored import ModelFolder, description_in, model_path
 from gadjax.training.workdir import Workdir
 
 
-def check_model(name: str | Path) -> None:
-    """What can be known to be wrong without the seconds that loading takes."""
-    if name != "distance" and (path := model_path(name)).is_dir():
-        description_in(path)
-
-
 def load(path: str | Path | None = None, precision: str = "auto") -> Any:
     """A model whose `predict(scene)` gives a `Grouping`. With no path, the bundled crowd model.
 

@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from gadjax.command import path, plain_errors
+from gadjax.command import existing, path, plain_errors
+from gadjax.stored import check_model
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -18,9 +19,13 @@ def _size(text: str) -> tuple[int, int]:
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("gadjax predict", description=__doc__)
     add = parser.add_argument
-    add("--video", type=path, help="a video file, or a folder of numbered frames")
-    add("--tracks", type=path, help="rows of frame,id,x,y,w,h in pixels, or frame,id,x,y in metres. Id -1: detections")
-    add("--scene", type=path, dest="tracks", metavar="DIR", help="a scene folder, such as an earlier run's --out")
+    add("--video", type=existing, help="a video file, or a folder of numbered frames")
+    add(
+        "--tracks",
+        type=existing,
+        help="rows of frame,id,x,y,w,h in pixels, or frame,id,x,y in metres. Id -1: detections",
+    )
+    add("--scene", type=existing, dest="tracks", metavar="DIR", help="a scene folder, such as an earlier run's --out")
     add("--out", type=path, required=True, metavar="DIR")
     add("--fps", type=float, help="frame numbers per second, even if only some frames are tracked. A video has its own")
     add("--model", default="bundled", help="bundled (the default), distance, a workdir, an export or a checkpoint")
@@ -33,15 +38,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     options = parser.parse_args(argv)
     if not (options.video or options.tracks):
         parser.error("give --video, --tracks or both")
+    check_model(options.model)
 
     from data_pipelines.detector import Detector
     from data_pipelines.readers.scene_folder import read_scene
-    from gadjax.loading import check_model, load
+    from gadjax.loading import load
     from gadjax.report.prediction import save_prediction
     from gadjax.report.result_folder import ResultFolder
 
     ResultFolder(options.out, options.tracks, options.video).check()
-    check_model(options.model)
     chosen = {"model": options.detector, "rate": options.detect_fps, "cache": options.out}
     detector = Detector(**{name: value for name, value in chosen.items() if value is not None})
     settings = {name: getattr(options, name) for name in ("fps", "image_size", "metres_per_unit", "panorama")}

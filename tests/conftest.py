@@ -5,6 +5,11 @@ import pytest
 # Several devices, whatever the machine has. This must come before JAX is imported.
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
+# Tests share compiled programs with each other, and not with the user's cache.
+os.environ.setdefault(
+    "JAX_COMPILATION_CACHE_DIR", os.path.join(os.path.dirname(__file__), "..", ".pytest_cache", "jax")
+)
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.05"
 
 from data_pipelines.synthetic import generate_cafe
 

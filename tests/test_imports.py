@@ -1,5 +1,6 @@
 """Slow and optional libraries stay out of the code that doesn't need them."""
 
+import re
 import subprocess
 import sys
 
@@ -18,12 +19,37 @@ ALL_PIPELINES = [
         (ALL_PIPELINES, ["gadjax", "flax"]),
         ([name for name in ALL_PIPELINES if not name.endswith(("records", "stream", "setup"))], ["jax", "tensorflow"]),
         (
-            ["gadjax.train", "gadjax.prepare", "gadjax.evaluate", "gadjax.predict", "gadjax.__main__"],
+            [
+                "gadjax.train",
+                "gadjax.prepare",
+                "gadjax.evaluate",
+                "gadjax.predict",
+                "gadjax.compare",
+                "gadjax.export",
+                "gadjax.__main__",
+            ],
             ["jax", "numpy", "tensorflow"],
         ),
-        (["gadjax.score_files", "gadjax.report.folder", "gadjax.experiment", "gadjax.loading"], ["jax", "tensorflow"]),
         (
-            ["gadjax.training.loop", "gadjax.inference", "gadjax.crowd.task", "gadjax.relative.task"],
+            [
+                "gadjax.score_files",
+                "gadjax.report.comparison",
+                "gadjax.report.prediction",
+                "gadjax.report.folder",
+                "gadjax.experiment",
+                "gadjax.loading",
+            ],
+            ["jax", "tensorflow"],
+        ),
+        (
+            [
+                "gadjax.training.loop",
+                "gadjax.inference",
+                "gadjax.activity.model",
+                "gadjax.crowd.model",
+                "gadjax.crowd.task",
+                "gadjax.relative.task",
+            ],
             ["tensorflow", "torch"],
         ),
     ],
@@ -32,3 +58,23 @@ def test_imports(modules, unwanted):
     program = f"import sys, {', '.join(modules)}; print([name for name in {unwanted} if name in sys.modules])"
     result = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True, check=True)
     assert (result.stdout.strip(), result.stderr) == ("[]", "")
+
+
+@pytest.mark.parametrize(
+    ("folder", "later"),
+    [
+        ("data_pipelines", "gadjax|jax|flax"),
+        ("gadjax/metrics", r"jax|flax|gadjax\.(activity|crowd|relative|training|report)"),
+        ("gadjax/ops", r"data_pipelines|gadjax\.(?!ops)"),
+        ("gadjax/backbones", r"gadjax\.(activity|crowd|relative|training|metrics|report)"),
+        ("gadjax/training", r"gadjax\.(activity|crowd|relative|metrics|report)"),
+        ("gadjax/activity", r"gadjax\.(crowd|report)"),
+        ("gadjax/crowd", r"gadjax\.(activity|relative|report)"),
+        ("gadjax/relative", r"gadjax\.(activity|crowd|report)"),
+        ("gadjax/report", r"jax|flax|gadjax\.(activity|crowd|relative|training)"),
+        ("gadjax", r"configs|tensorflow"),
+    ],
+)
+def test_data_flows_one_way(folder, later):
+    statement = re.compile(rf"^\s*(from|import) ({later})", re.MULTILINE)
+    assert not [path.name for path in (ROOT / folder).rglob("*.py") if statement.search(path.read_text())]

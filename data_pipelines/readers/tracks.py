@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
+from data_pipelines import limits
 from data_pipelines.errors import InputError
 from data_pipelines.linking.tracker import Detections
 from data_pipelines.scene import Scene
@@ -61,6 +62,8 @@ def read_boxes(source: Path | np.ndarray | pd.DataFrame, with_confidence: bool =
     tracks = table.ids("id", required=not table.has_header or on_ground) if has_ids else [-1] * len(table)
     unnamed = pd.Series(tracks, dtype=object).isin([-1, ""]).to_numpy()
     if unnamed.all() and len(table) and not on_ground:
+        fullest = np.unique(frame, return_counts=True)[1].max()
+        limits.check(table.path, fullest, limits.DETECTIONS_IN_A_FRAME, "boxes without ids in one frame")
         return Detections.of(name, frame, boxes, _confidence(table))
 
     notes = (f"{unnamed.sum():,} rows of {table.path.name} have no id, and are left out.",) if unnamed.any() else ()
@@ -76,6 +79,8 @@ def read_boxes(source: Path | np.ndarray | pd.DataFrame, with_confidence: bool =
     scene = Scene.from_rows(
         name, frame, tracks, boxes, on_ground=on_ground, notes=notes, source=path, row_confidence=confidence
     )
+    limits.check(table.path, len(scene.ids), limits.PEOPLE, "people")
+    limits.check(table.path, len(scene.frames), limits.FRAMES, "frames")
     if len(scene.row_box) < len(table):
         repeated = pd.DataFrame({"frame": frame, "track": tracks}).duplicated().to_numpy()
         table.refuse(repeated, "this id appears twice in the frame.", "id")

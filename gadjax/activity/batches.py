@@ -1,6 +1,6 @@
 """From sampled clips to padded arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -8,13 +8,11 @@ import numpy as np
 
 from data_pipelines.sampling import Sample
 from data_pipelines.scene import Scene, truth_of
-from gadjax.activity.method import Clips, Labels
+from gadjax.activity.method import Clips, Labels, Proposal
 from gadjax.activity.needs import check_people
-from gadjax.activity.neighbours import neighbours_of
 from gadjax.padding import bucket
 
 _SMALLEST_BUCKET, _LARGEST_USUAL_ROOM = 16, 96
-_PAIRS_EACH, _STEPS_A_VARIANT = 3, 8
 
 
 def usual_room(clips: Sequence[Scene]) -> int:
@@ -29,7 +27,12 @@ def _people_bucket(sample: Sample, room: int) -> int:
     return room if most <= room else bucket(most, room)
 
 
-def clip_inputs(sample: Sample, frames: Any = None, relative: bool = False, room: int = _SMALLEST_BUCKET) -> Clips:
+def clip_inputs(
+    sample: Sample,
+    frames: Any = None,
+    proposer: Callable[[Scene, int], Proposal] | None = None,
+    room: int = _SMALLEST_BUCKET,
+) -> Clips:
     """Pixels are flipped here. Stored maps must already be those of the flipped frames."""
     people, flipped = _people_bucket(sample, room), sample.flipped
     boxes: Any = np.full((*sample.real.shape, people, 4), np.nan, np.float32)
@@ -38,14 +41,9 @@ def clip_inputs(sample: Sample, frames: Any = None, relative: bool = False, room
     boxes[flipped, ..., ::2] = 1 - boxes[flipped, ..., 2::-2]
     if flipped.any() and frames is not None and frames.dtype == np.uint8:
         frames = np.stack([clip[:, :, ::-1] if flip else clip for clip, flip in zip(frames, flipped, strict=True)])
-    neighbours = None
-    if relative:
-        # Finding the pairs of a whole recording is slow, so one augmentation serves several steps.
-        variant = sample.drawn_at and (sample.drawn_at[0], sample.drawn_at[1] // _STEPS_A_VARIANT)
-        each = [neighbours_of(clip, _PAIRS_EACH * people, variant) for clip in sample.clips]
-        neighbours = jax.tree.map(lambda *arrays: np.stack(arrays), *each)
+    proposal = proposer and jax.tree.map(lambda *arrays: np.stack(arrays), *(proposer(c, people) for c in sample.clips))
     masks: tuple = ~np.isnan(boxes[..., 0]), sample.real, np.array([clip.panorama for clip in sample.clips])
-    return Clips(frames, np.nan_to_num(boxes), masks[0], masks[1], masks[2], neighbours)
+    return Clips(frames, np.nan_to_num(boxes), masks[0], masks[1], masks[2], proposal)
 
 
 def clip_labels(sample: Sample, activities: Sequence[str], min_group_size: int, room: int = _SMALLEST_BUCKET) -> Labels:

@@ -23,7 +23,6 @@ class Outputs(NamedTuple):
     """Their softmax over K is each actor's distribution over group tokens (eq. 6)."""
     actor_embeddings: Float[Array, "B N D"]
     """Of unit length."""
-    pair_logits: Float[Array, "B M rounds+1 E"] | None = None
 
 
 def weighted(parts: dict[str, Array], weights: Mapping[str, float]) -> dict[str, Array]:

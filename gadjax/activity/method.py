@@ -13,7 +13,6 @@ from gadjax.activity.decoding import ClipScores
 from gadjax.backbones.batch_norm import Population
 from gadjax.backbones.resnet import ARCHITECTURES, ResNet
 from gadjax.ops.roi_align import roi_align
-from gadjax.relative.network import Evidence, Links
 
 CROP_CELLS = 5
 
@@ -34,8 +33,7 @@ class NetworkSettings:
     self_attention: bool
     grouping_attention: bool
     cross_attention: bool
-    relative: bool
-    min_group_size: int
+    has_proposals: bool
     precision: str
 
 
@@ -49,12 +47,12 @@ class LossSettings:
     matcher: str = "scipy"
 
 
-class Neighbours(NamedTuple):
-    """The near pairs of a clip's people, with all that their tracks say of them."""
-
-    evidence: Evidence
-    links: Links
-    people: Int[Array, "B E 2"]
+class Proposal(NamedTuple):
+    chance: Float[Array, "B N N"]
+    """That two people are together, and 0 for those who are never near."""
+    seeds: Bool[Array, "B K N"]
+    speeds: Float[Array, "B N 3"]
+    """Each person's mean along x, along y and in height."""
 
 
 class Clips(NamedTuple):
@@ -66,7 +64,7 @@ class Clips(NamedTuple):
     real_frames: Bool[Array, "B T"]
     wraps: Bool[Array, " B"] | None = None
     """Which clips are panoramas."""
-    neighbours: Neighbours | None = None
+    proposal: Proposal | None = None
 
 
 class Labels(NamedTuple):
@@ -77,6 +75,13 @@ class Labels(NamedTuple):
 
 class Frozen(nnx.BatchStat):
     """A weight that the optimiser never sees."""
+
+
+def freeze(network: nnx.Module) -> None:
+    for _, module in nnx.iter_modules(network):
+        for name, value in list(vars(module).items()):
+            if isinstance(value, nnx.Param):
+                setattr(module, name, Frozen(value[...]))
 
 
 def mean_over_frames(values: Float[Array, "T N D"], counted: Bool[Array, "T #N"]) -> Float[Array, "N D"]:
@@ -115,10 +120,7 @@ class Method(nnx.Module):
             self.crop_embedding = linear(self.backbone.channels * CROP_CELLS**2, width, rngs, self.dtype)
             self.memory_projection = linear(self.backbone.channels, width, rngs, self.dtype)
         if self.backbone is not None and settings.frozen_backbone:
-            for _, module in nnx.iter_modules(self.backbone):
-                for name, value in list(vars(module).items()):
-                    if isinstance(value, nnx.Param):
-                        setattr(module, name, Frozen(value[...]))
+            freeze(self.backbone)
         self.box_embedding = nnx.List(linear(inputs, width, rngs) for inputs in (4, width, width))
 
     def __call__(self, clips: Clips, keys: Key[Array, " B"] | None = None, axis_name: str | None = None) -> Any:

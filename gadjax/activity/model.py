@@ -27,6 +27,7 @@ class ActivityModel:
         self.config, self.task, self.network, self.step = config, task, network, step
         self.activities = task.activities
         graph, self._variables = nnx.split(network)
+        task.use(self._variables)
         self._score = jax.jit(lambda variables, clips: task.scores(nnx.merge(graph, variables), clips))
 
     def score_clip(self, frames: UInt8[np.ndarray, "T H W 3"], boxes: Float[np.ndarray, "T N 4"]) -> ClipScores:
@@ -82,7 +83,7 @@ class ActivityModel:
         return evaluation_sample([clip], 1, self.task.settings.frames, 0)
 
     def _score_sample(self, sample: Sample, frames: UInt8[np.ndarray, "1 T H W 3"] | None) -> ClipScores:
-        (clip,), inputs = sample.clips, clip_inputs(sample, frames, self.task.settings.relative)
+        (clip,), inputs = sample.clips, clip_inputs(sample, frames, self.task.proposer)
         raw = jax.tree.map(lambda array: array[0], jax.device_get(self._score(self._variables, inputs)))
         scores, people = self.task.clip_scores(raw, clip), len(clip.ids)
         return ClipScores(scores.membership[:, :people], scores.activity, scores.action[:people], scores.seen[:people])

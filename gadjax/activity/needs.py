@@ -33,8 +33,8 @@ def check_config(config: ConfigDict) -> None:
     for holds, message in (
         (model.method != "hgc" or needs_pixels(config), "HGC reads only the frames, so it needs a model.backbone."),
         (
-            model.method == "grouping_transformer" or not model.relative,
-            "model.relative is for the Grouping Transformer.",
+            model.method == "grouping_transformer" or not model.proposals,
+            "model.proposals is for the Grouping Transformer.",
         ),
         (
             clusters in ("auto", "true") or (clusters.isdecimal() and int(clusters) > 0),
@@ -58,7 +58,7 @@ def as_clips(config: ConfigDict, data: DataSet) -> DataSet:
         data = data.with_each(lambda scene: scene.clips(config.data.clip_seconds))
     for clip in data.clips:
         clip.size_of_image()
-        if config.model.relative:
+        if config.model.proposals:
             (clip.recording or clip).frame_rate()
     check_people(data.clips)
     return data

@@ -20,12 +20,12 @@ class ActivityNetwork(Method):
         self.transformer = GroupingTransformer(settings, self.dtype, rngs)
         self.action_head, self.activity_head = (linear(width, settings.activities + 1, rngs) for _ in range(2))
         self.actor_projection, self.group_projection = (linear(width, width, rngs) for _ in range(2))
-        self.proposals = Proposals(settings, rngs) if settings.relative else None
+        self.proposals = Proposals(settings, rngs) if settings.has_proposals else None
 
     def box_inputs(self, boxes: Float[Array, "T N 4"]) -> Float[Array, "T N 4"]:
         inputs = super().box_inputs(boxes)
-        # With no image to point into, a place in it would only let the model learn its training scenes by heart.
-        return inputs * jnp.array([0, 0, 1, 1]) if self.proposals is not None and self.backbone is None else inputs
+        # With no image to point into, a box's place and size would only let the model learn its training scenes by heart.
+        return 0 * inputs if self.proposals is not None and self.backbone is None else inputs
 
     def read_clip(self, clip: Clips, dropout: nnx.Dropout) -> Outputs:
         settings, actors, memory = self.settings, self.actor_features(clip, dropout), None
@@ -33,7 +33,7 @@ class ActivityNetwork(Method):
             values = jax.lax.collapse(self.memory_projection(clip.frames), 1, 3)
             memory = values + position_code(clip.frames.shape[1], clip.frames.shape[2], settings.width), values
         tokens = self.tokens[...].reshape(settings.tokens, settings.frames, -1).swapaxes(0, 1)
-        proposed = None if self.proposals is None else self.proposals(clip, actors, dropout)
+        proposed = None if self.proposals is None else self.proposals(clip, actors)
         if proposed is not None:
             actors, tokens = proposed.actors, tokens + proposed.tokens
         biases = None if proposed is None else (proposed.affinity, proposed.membership)
@@ -41,18 +41,17 @@ class ActivityNetwork(Method):
 
         actors, groups = mean_over_frames(actors, clip.present), mean_over_frames(groups, clip.real_frames[:, None])
         affinity = self.group_projection(unit(groups)) @ self.actor_projection(unit(actors)).T
-        outputs = Outputs(self.action_head(actors), self.activity_head(groups), affinity, unit(actors))
-        if proposed is None:
-            return outputs
-        return outputs._replace(membership_logits=affinity + proposed.membership, pair_logits=proposed.pair_logits)
+        activity = self.activity_head(groups)
+        if proposed is not None:
+            # On its training scenes the model learns by heart which proposals are false, so later they count more.
+            trust = 3 if dropout.deterministic else 1
+            affinity, activity = affinity + proposed.membership, activity.at[:, -1].add(trust * proposed.no_group)
+        return Outputs(self.action_head(actors), activity, affinity, unit(actors))
 
     def losses(
         self, outputs: Outputs, clips: Clips, labels: Labels, settings: LossSettings
     ) -> dict[str, Float[Array, " B"]]:
-        parts = clip_losses(outputs, labels, clips.present.any(1), settings)
-        if outputs.pair_logits is not None and clips.neighbours is not None:
-            parts["pairs"] = jax.vmap(Proposals.loss)(outputs.pair_logits, clips.neighbours, labels.members)
-        return weighted(parts, settings.weights)
+        return weighted(clip_losses(outputs, labels, clips.present.any(1), settings), settings.weights)
 
     def scores(self, outputs: Outputs, clips: Clips) -> ClipScores:
         arrays: tuple = (

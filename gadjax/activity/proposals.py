@@ -1,23 +1,65 @@
-"""`model.relative`: the Grouping Transformer's tokens start from groups that relative position and motion propose.
+"""`model.proposals`: the Grouping Transformer's tokens start from the groups that a relative crowd model finds.
 
 Learned tokens alone must find out from the labels how to share the people out, and a few sequences can't teach that.
 """
 
-from typing import NamedTuple
+import weakref
+from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
-import optax
+import numpy as np
 from flax import nnx
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
-from gadjax.activity.method import Clips, Neighbours, NetworkSettings, linear
-from gadjax.relative.graph import LOG_SECONDS
+from data_pipelines.scene import Scene
+from gadjax.activity.method import Clips, NetworkSettings, Proposal, freeze, linear
+from gadjax.clustering import average_linkage, grouping_at
+from gadjax.padding import padded
+from gadjax.relative.graph import graph_of
+from gadjax.relative.motion import motion_of
 from gadjax.relative.network import Ensemble
+from gadjax.relative.task import affinities
 
-_MEMBERS, _PAIR_WIDTH, _ROUNDS, _PAIR_DROPOUT = 2, 32, 2, 0.1
+CROWD_SIZES = {"members": 4, "width": 32, "rounds": 2}
 _TOGETHER = 0.4
 _SURE = 6.0  # a logit
+
+
+class Proposer:
+    """On the host, from the longest tracks that are known of a clip's people."""
+
+    def __init__(self, crowd: Ensemble, tokens: int, min_group_size: int) -> None:
+        self._crowd, self._tokens, self._min_size = crowd, tokens, min_group_size
+        self._known: weakref.WeakKeyDictionary[Scene, Any] = weakref.WeakKeyDictionary()
+
+    def _of_recording(self, scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The judged pairs and their chances, and each person's group label and speeds."""
+        if not len(scene.row_box):
+            return np.zeros((0, 2), int), np.zeros(0), np.arange(len(scene.ids)), np.zeros((len(scene.ids), 3))
+        graph = graph_of(motion := motion_of(scene))
+        chance, people = affinities(self._crowd, graph), motion.people[motion.person]
+        merges = average_linkage(graph.edges, chance, _TOGETHER, unlisted=lambda *clusters: (0, 0))
+        labels = grouping_at(merges, _TOGETHER, [scene.ids[n] for n in motion.people], scene.ids).labels(scene.ids)
+        totals = np.column_stack(
+            [np.bincount(people, axis, len(scene.ids)) for axis in np.abs(motion.velocity[:, 1]).T]
+        )
+        speeds = totals / np.maximum(np.bincount(people, minlength=len(scene.ids)), 1)[:, None]
+        return motion.people[graph.edges], chance, np.array(labels), speeds
+
+    def __call__(self, clip: Scene, room: int) -> Proposal:
+        if (recording := clip.recording or clip) not in self._known:
+            self._known[recording] = self._of_recording(recording)
+        edges, values, labels, speeds = self._known[recording]
+        place = {track: person for person, track in enumerate(recording.ids)}
+        people, in_clip = np.array([place[track] for track in clip.ids], int), np.full(len(place), -1)
+        in_clip[people] = np.arange(len(people))
+        chance, inside = np.zeros((room, room), np.float32), (in_clip[edges] >= 0).all(1)
+        chance[*in_clip[edges[inside]].T] = values[inside]
+        seeds = np.unique(labels[people])[:, None] == labels[people]
+        seeds = seeds[np.argsort(-seeds.sum(1), kind="stable")[: self._tokens]]
+        seeds = padded(seeds[seeds.sum(1) >= self._min_size], self._tokens, room)
+        arrays: tuple = chance + chance.T, seeds, padded(speeds[people].astype(np.float32), room)
+        return Proposal(*arrays)
 
 
 class Proposed(NamedTuple):
@@ -27,31 +69,24 @@ class Proposed(NamedTuple):
     """Log chances, which bias the attention among actors."""
     membership: Float[Array, "K N"]
     """Logits, which bias the grouping attention and the membership."""
-    pair_logits: Float[Array, "M rounds+1 E"]
+    no_group: Float[Array, " K"]
+    """A bias on each token's logit for that class."""
 
 
 class Proposals(nnx.Module):
     def __init__(self, settings: NetworkSettings, rngs: nnx.Rngs) -> None:
-        self.count, self.min_size = settings.tokens, settings.min_group_size
-        self.pairs = Ensemble(_MEMBERS, _PAIR_WIDTH, _ROUNDS, _PAIR_DROPOUT, rngs.params())
-        self.actor = linear(_PAIR_WIDTH + 1, settings.width, rngs)
+        # It runs on the host. It is held here so that a checkpoint needs no other file.
+        self.crowd = Ensemble(**CROWD_SIZES, rate=0, key=rngs.params())
+        freeze(self.crowd)
+        self.actor = linear(4, settings.width, rngs)
         self.token = linear(settings.width + 2, settings.width, rngs)
 
-    def __call__(self, clip: Clips, actors: Float[Array, "T N D"], dropout: nnx.Dropout) -> Proposed:
-        assert clip.neighbours is not None
-        (evidence, links, people), seen = clip.neighbours, clip.present.any(0)
-        key = None if dropout.deterministic or dropout.rngs is None else dropout.rngs()
-        state = self.pairs.describe(evidence, key)
-        logits = self.pairs.judge(state, links)
-
-        ends = jax.nn.one_hot(people.T, len(seen)) * (links.real & seen[people].all(1))[:, None]
-        chance, judged = (ends[0].T @ (value * ends[1]) for value in (jax.nn.sigmoid(logits[:, -1]).mean(0)[:, None], 1))
-        chance, judged = jax.lax.stop_gradient((chance + chance.T, judged + judged.T))
-        seeds = _seeds(chance, judged, seen, self.count, self.min_size)
-
-        surroundings = ends.sum(0).T @ jax.lax.stop_gradient(state[0]) / jnp.maximum(judged.sum(1), 1)[:, None]
-        actors += self.actor(jnp.column_stack([dropout(surroundings), chance.max(1)]))
-        size, pull = seeds.sum(1, keepdims=True), seeds @ chance / jnp.maximum(seeds @ judged, 1)
+    def __call__(self, clip: Clips, actors: Float[Array, "T N D"]) -> Proposed:
+        assert clip.proposal is not None
+        chance, seeds, speeds = clip.proposal
+        actors += self.actor(jnp.column_stack([jnp.arcsinh(10 * speeds), chance.max(1)]))
+        seeds = (seeds & clip.present.any(0)).astype(float)
+        size, pull = seeds.sum(1, keepdims=True), seeds @ chance / jnp.maximum(seeds @ (chance > 0), 1)
         about = jnp.column_stack([jnp.log1p(size), (pull * seeds).sum(1, keepdims=True) / jnp.maximum(size, 1)])
         weights = seeds * clip.present[:, None]
         content = weights @ actors / jnp.maximum(weights.sum(-1, keepdims=True), 1)
@@ -59,38 +94,10 @@ class Proposals(nnx.Module):
         # Tokens with no seed share whoever is in none.
         spare = -jnp.log(jnp.maximum((size == 0).sum(), 1))
         membership = jnp.where(size > 0, jnp.where(seeds > 0, _SURE, _SURE * (pull - 1)), spare)
-        return Proposed(actors, tokens, jnp.log(chance + jnp.eye(len(seen)) + 0.02), membership, logits)
-
-    @staticmethod
-    def loss(
-        logits: Float[Array, "M rounds+1 E"], neighbours: Neighbours, members: Bool[Array, "G N"]
-    ) -> Float[Array, ""]:
-        """Each of a large group's many pairs weighs less, and so does a pair that comes up in many frames."""
-        shared = members[:, neighbours.people].all(-1) & neighbours.links.real
-        weight = jnp.maximum(members.sum(1) @ shared.astype(int) - 1, 1) ** -0.5 * neighbours.links.real
-        weight *= 3 * jnp.exp(-neighbours.evidence.summary[:, LOG_SECONDS])
-        errors = optax.sigmoid_binary_cross_entropy(logits, shared.any(0)) * weight
-        return errors.mean((0, 1)).sum() / jnp.maximum(neighbours.links.real.sum(), 32)
-
-
-def _seeds(
-    chance: Float[Array, "N N"], judged: Float[Array, "N N"], seen: Bool[Array, " N"], count: int, min_size: int
-) -> Float[Array, "K N"]:
-    """Average linkage over the judged pairs, and then the `count` largest clusters."""
-    people = len(seen)
-
-    def means(links: Float[Array, "2 N N"]) -> Float[Array, "N N"]:
-        return jnp.triu(links[0] / jnp.maximum(links[1], 1), 1)
-
-    def merge(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        links, label = state
-        kept, gone = jnp.divmod(means(links).argmax(), people)
-        links = links.at[:, kept].add(links[:, gone]).at[:, gone].set(0)
-        links = links.at[:, :, kept].add(links[:, :, gone]).at[:, :, gone].set(0)
-        return links, jnp.where(label == gone, kept, label)
-
-    start = jnp.stack([chance, judged]), jnp.arange(people)
-    label = jax.lax.while_loop(lambda state: means(state[0]).max() >= _TOGETHER, merge, start)[1]
-    clusters = (label == jnp.arange(max(people, count))[:, None]) & seen
-    sizes, largest = jax.lax.top_k(clusters.sum(1), count)
-    return (clusters[largest] & (sizes >= min_size)[:, None]).astype(float)
+        return Proposed(
+            actors,
+            tokens,
+            jnp.log(chance + jnp.eye(len(chance)) + 0.02),
+            membership,
+            jnp.where(size[:, 0] > 0, -_SURE, _SURE) / 2,
+        )

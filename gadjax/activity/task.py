@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import jax
 import numpy as np
 from flax import nnx
-from jaxtyping import Array, Float, Key
+from jaxtyping import Array, Bool, Float, Key
 from ml_collections import ConfigDict
 
 from data_pipelines.errors import InputError, check_choice
@@ -26,23 +26,29 @@ from gadjax.activity.batches import clip_inputs, clip_labels, usual_room
 from gadjax.activity.decoding import ClipScores, decode
 from gadjax.activity.method import Clips, Labels, LossSettings, Method, NetworkSettings
 from gadjax.activity.needs import METHODS
+from gadjax.activity.network import ActivityNetwork
+from gadjax.activity.proposals import CROWD_SIZES, Proposer
 from gadjax.backbones.imagenet import load_imagenet
 from gadjax.backbones.resnet import ARCHITECTURES
-from gadjax.training.step import make_score_step, micro_batches
+from gadjax.loading import load
+from gadjax.training.step import make_score_step, micro_batches, own_examples
 from gadjax.training.warm_start import take_weights
 
 if TYPE_CHECKING:
     from data_pipelines.records import Records
 
-_LOSSES = ("action", "activity", "membership", "consistency", "pairs")
+_LOSSES = ("action", "activity", "membership", "consistency")
 
 
 class ActivityTask:
     def __init__(self, config: ConfigDict, activities: Sequence[str]) -> None:
         model = config.model
         check_choice("model.backbone", model.backbone, [*ARCHITECTURES, "none"])
-        names = [field.name for field in dataclasses.fields(NetworkSettings) if field.name != "activities"]
-        self.settings = NetworkSettings(len(activities), **{name: model[name] for name in names})
+        values = {**model, "activities": len(activities), "has_proposals": bool(model.proposals)}
+        self.settings = NetworkSettings(
+            **{field.name: values[field.name] for field in dataclasses.fields(NetworkSettings)}
+        )
+        self.proposer: Proposer | None = None
         self.activities, self._config = tuple(activities), config
         self.min_group_size: int = model.min_group_size
         self._method: type[Method] = pkgutil.resolve_name(f"gadjax.activity.{METHODS[model.method]}")
@@ -52,8 +58,18 @@ class ActivityTask:
     def outline(self) -> Method:
         return nnx.eval_shape(lambda: self._method(self.settings, nnx.Rngs(0)))
 
-    def _random(self, seed: int) -> Method:
-        return self._method(self.settings, nnx.Rngs(seed))
+    def _random(self, seed: int, with_crowd: bool = True) -> Method:
+        network = self._method(self.settings, nnx.Rngs(seed))
+        if isinstance(network, ActivityNetwork) and network.proposals is not None and with_crowd:
+            crowd = load(source := self._config.model.proposals)
+            if not hasattr(crowd, "config") or any(
+                crowd.config.model.get(key) != size for key, size in CROWD_SIZES.items()
+            ):
+                raise InputError(
+                    f"model.proposals must be a relative model of the bundled one's size, and {source} isn't."
+                )
+            nnx.update(network.proposals.crowd, nnx.to_pure_dict(nnx.state(crowd.network)))
+        return network
 
     def build(self, seed: int) -> Method:
         network, weights = self._random(seed), self._config.model.weights
@@ -64,7 +80,7 @@ class ActivityTask:
     def build_from(self, model: Any, seed: int) -> Method:
         """An activity keeps its column in the heads if its name is known, wherever it stood."""
         has_backbone = model.network.settings.backbone == self.settings.backbone
-        network = self._random(seed) if has_backbone else self.build(seed)
+        network = self._random(seed, not model.network.settings.has_proposals) if has_backbone else self.build(seed)
         known = {name.casefold(): place for place, name in enumerate(model.activities)}
         pairs = [
             (place, known[name.casefold()]) for place, name in enumerate(self.activities) if name.casefold() in known
@@ -94,12 +110,21 @@ class ActivityTask:
         self._loss = dataclasses.replace(self._loss, class_weights=(*weights.tolist(), 1.0))
         return self._pixels(variables, clips, records, self._config.data.flip)
 
+    def use(self, variables: Any) -> Method:
+        """Copies the frozen parts that run on the host, since a training step uses up the variables."""
+        network = nnx.merge(nnx.graphdef(self.outline()), variables)
+        if isinstance(network, ActivityNetwork) and network.proposals is not None and self.proposer is None:
+            crowd = jax.tree.map(lambda array: jax.device_put(np.array(array)), network.proposals.crowd)
+            self.proposer = Proposer(crowd, self.settings.tokens, self.min_group_size)
+        return network
+
     def _pixels(self, variables: Any, clips: Sequence[Scene], records: Any, flips: bool) -> Any:
         """The records, or in their place the maps of a frozen backbone."""
-        if not self.settings.frozen_backbone or self.settings.backbone == "none":
+        backbone, data = self.use(variables).backbone, self._config.data
+        if not self.settings.frozen_backbone or backbone is None:
             return records
-        data, variables = self._config.data, jax.device_put(variables, jax.local_devices()[0])
-        graph, weights = nnx.split(nnx.merge(nnx.graphdef(self.outline()), variables).backbone)
+        graph, weights = nnx.split(backbone)
+        weights = jax.device_put(jax.device_get(weights))
         name = hashlib.sha256(b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(weights))).hexdigest()
         encode = functools.partial(_maps, graph, weights)
         shape = jax.eval_shape(encode, np.zeros((1, *data.image_size[::-1], 3), np.uint8)).shape[1:]
@@ -112,7 +137,8 @@ class ActivityTask:
         config, fixed_frames = self._config, isinstance(records, FrameFeatures)
         settings = config.train.batch_size, self.settings.frames, config.seed
         sample = functools.partial(training_sample, clips, *settings, flips=config.data.flip, fixed_frames=fixed_frames)
-        for chosen, inputs in self._inputs(sample, records, steps, usual_room(clips)):
+        own = own_examples(config.train.batch_size, config.train.micro_batch_size)
+        for chosen, inputs in self._inputs(sample, records, steps, usual_room(clips), own):
             labels = clip_labels(chosen, self.activities, self.min_group_size, inputs.present.shape[-1])
             yield micro_batches((inputs, labels), config.train.micro_batch_size)
 
@@ -137,18 +163,32 @@ class ActivityTask:
             yield inputs
 
     def _inputs(
-        self, sample: Callable[[int], Sample], records: "Records | FrameFeatures | None", steps: range, room: int
+        self,
+        sample: Callable[[int], Sample],
+        records: "Records | FrameFeatures | None",
+        steps: range,
+        room: int,
+        own: Bool[np.ndarray, " B"] | None = None,
     ) -> Iterator[tuple[Sample, Clips]]:
+        """Frames are read only for the clips that are this process's `own`."""
+        is_whole = own is None or own.all()
+
+        def read(step: int) -> Sample:
+            return sample(step) if own is None or is_whole else sample(step).only(own)
+
         frames: Any = [None] * len(steps)
         if isinstance(records, FrameFeatures):
-            frames = (records.of(sample(step)) for step in steps)
+            frames = (records.of(read(step)) for step in steps)
         elif records is not None:
             from data_pipelines.stream import stream_frames
 
-            frames = stream_frames(records, sample, steps)
-        for step, step_frames in zip(steps, frames, strict=True):
-            chosen = sample(step)
-            yield chosen, clip_inputs(chosen, step_frames, self.settings.relative, room)
+            frames = stream_frames(records, read, steps)
+        for step, part in zip(steps, frames, strict=True):
+            chosen, whole = sample(step), part
+            if part is not None and not is_whole:
+                whole = np.zeros((len(chosen.clips), *part.shape[1:]), part.dtype)
+                whole[own] = part
+            yield chosen, clip_inputs(chosen, whole, self.proposer, room)
 
     def losses(
         self, network: Method, batch: tuple[Clips, Labels], keys: Key[Array, " B"], axis_name: str | None

@@ -13,8 +13,6 @@ MOMENTS = 12
 """How many of the ticks that a pair shares the network looks at."""
 TRIANGLES = 6
 STATE_WIDTH, SUMMARY_WIDTH = 14, 36
-LOG_SECONDS = -10
-"""Where the summary has half the logarithm of a pair's shared time."""
 _NEIGHBOURS = 8
 _REACH = 2.5  # body heights
 _LEAST_SHARE_NEAR = 0.3

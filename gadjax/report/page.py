@@ -26,7 +26,7 @@ _FACTS = {
     "micro_batch_size": "Micro-batch size (the clips that BatchNorm sees at once)",
     "devices": "Scored on",
 }
-_NOT_LOSSES = ("step", "epoch", "learning_rate", "gradient_norm", "clips_per_second", "validation")
+_NOT_LOSSES = ("step", "epoch", "learning_rate", "gradient_norm", "clips_per_second", "input_share", "validation")
 
 
 def render(evaluation: Evaluation, log: Sequence[dict[str, Any]]) -> str:

@@ -1,15 +1,42 @@
-"""Which files `predict` may replace in its folder: only those that are still as it left them."""
+"""What an earlier `predict` left in a folder. Only files that are still as it left them may be replaced."""
 
 import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from data_pipelines.errors import InputError
 from data_pipelines.footage import FRAME_FOLDER
+from data_pipelines.grouping import Group, Grouping
 from data_pipelines.readers.scene_folder import OVERLAY, TRACK_FILES
+from data_pipelines.tables import expected_fields, read_json
+from gadjax.stored import check_version
 
 _RESULTS = ("groups.csv", "report.html", OVERLAY)
+
+
+def _stored(path: Path) -> dict[str, Any]:
+    stored = read_json(path)
+    check_version(path, stored["format_version"])
+    return stored
+
+
+def load_prediction(path: str | Path) -> Grouping:
+    """The groups of a `groups.json`, or of the folder that holds it."""
+    path = Path(path).expanduser()
+    with expected_fields(path := path / "groups.json" if path.is_dir() else path):
+        stored = _stored(path)
+        groups = (
+            Group(
+                tuple(one["members"]),
+                one["activity"] or "",
+                one["score"],
+                (one["first_frame"], one["last_frame"]),
+                str(one["id"]),
+            )
+            for one in stored["groups"]
+        )
+        return Grouping(tuple(groups), tuple(stored["outliers"]), tuple(stored["notes"]))
 
 
 def fingerprint(path: Path) -> str:
@@ -40,8 +67,8 @@ class ResultFolder:
         if not (path := self.path / "groups.json").exists():
             return {}
         try:
-            return dict(json.loads(path.read_bytes())["fingerprints"])
-        except (OSError, ValueError, KeyError, TypeError):
+            return dict(_stored(path)["fingerprints"])
+        except (KeyError, TypeError):
             raise InputError(f"{path} is not predict's own. Move it away, or choose another --out.") from None
 
     def replaced(self) -> list[Path]:

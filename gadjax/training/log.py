@@ -1,5 +1,6 @@
 """`metrics.jsonl` and TensorBoard scalars."""
 
+import contextlib
 import json
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ def read_log(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
 
 
-class Log:
+class Log(contextlib.AbstractContextManager):
     """Starts after `step`. Later entries are dropped, since a resumed run will make those steps again."""
 
     def __init__(self, workdir: Workdir, step: int) -> None:
@@ -32,5 +33,5 @@ class Log:
             if value is not None:
                 self._tensorboard.add_scalar(name.replace("validation.", "validation/"), value, step)
 
-    def close(self) -> None:
+    def __exit__(self, *error: object) -> None:
         self._tensorboard.close()

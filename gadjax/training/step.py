@@ -34,16 +34,28 @@ class TrainState(NamedTuple):
         return nnx.merge_state(self.params, self.statistics)
 
 
-def _deal(batch: Batch, room: int, devices: int) -> tuple[Batch, Bool[np.ndarray, "devices B"]]:
-    """Equal shares of a batch that is padded to hold `room` examples, and which of them are real."""
-    share, size = -(-room // devices), _size(batch)
+def _deal(batch: Batch, room: int, devices: Sequence[Any]) -> tuple[Batch, Int[np.ndarray, "devices B"]]:
+    """This process's equal shares of a batch that is padded to hold `room` examples, and their places in it."""
+    places = _places(room, devices)
+    own = slice(places.min(), places.max() + 1)
 
     def deal(array: np.ndarray) -> np.ndarray:
-        return (array if size == devices * share else padded(array, devices * share)).reshape(
-            devices, share, *array.shape[1:]
-        )
+        part = array[own] if len(array[own]) == places.size else padded(array[own], places.size)
+        return part.reshape(*places.shape, *array.shape[1:])
 
-    return jax.tree.map(deal, batch), deal(np.ones(size, bool))
+    return jax.tree.map(deal, batch), places
+
+
+def _places(room: int, devices: Sequence[Any]) -> Int[np.ndarray, "devices B"]:
+    share, local = -(-room // len(devices)), sum(device.process_index == jax.process_index() for device in devices)
+    before = sum(device.process_index < jax.process_index() for device in devices)
+    return np.arange(before * share, (before + local) * share).reshape(local, share)
+
+
+def own_examples(batch_size: int, micro_batch_size: int) -> Bool[np.ndarray, " B"]:
+    """Those of a batch that this process trains on. What it holds for the others is never looked at."""
+    room = min(batch_size, micro_batch_size)
+    return np.isin(np.arange(batch_size) % room, _places(room, jax.devices()))
 
 
 def _size(batch: Batch) -> int:
@@ -97,7 +109,9 @@ def make_train_step(
     update_all = pmap(update, in_axes=(None, 0), out_axes=None, donate_argnums=0)
     # As an argument, the seed stays out of the program, which other seeds can then take from the cache.
     key = np.asarray(jax.random.key_data(jax.random.key(seed)))
-    everywhere = jax.NamedSharding(jax.sharding.Mesh(devices, (_AXIS,)), jax.P())
+    everywhere = jax.NamedSharding(
+        jax.sharding.Mesh([one for one in devices if one.process_index == jax.process_index()], (_AXIS,)), jax.P()
+    )
 
     def train_step(state: TrainState, batch: Sequence[Batch]) -> tuple[TrainState, dict[str, Array]]:
         # A state that isn't placed as the step's own results are would compile the step a second time.
@@ -105,8 +119,8 @@ def make_train_step(
             state = jax.device_put(state, everywhere)
         room, size, totals = _size(batch[0]), sum(map(_size, batch)), None
         for number, micro_batch in enumerate(batch):
-            dealt, real = _deal(micro_batch, room, len(devices))
-            places, weights = number * room + np.arange(real.size).reshape(real.shape), np.float32(real / size)
+            dealt, places = _deal(micro_batch, room, devices)
+            weights, places = np.float32((places < _size(micro_batch)) / size), number * room + places
             statistics, part = differentiate_all(
                 key, state.step, state.params, state.statistics, dealt, places, weights
             )
@@ -127,7 +141,8 @@ def make_score_step(
     )
 
     def score_step(variables: Any, batch: Batch) -> Iterator[Any]:
-        dealt, real = _deal(batch, batch_size, len(devices))
+        dealt, places = _deal(batch, batch_size, devices)
+        real = places < _size(batch)
         leaves, tree = jax.tree.flatten(jax.device_get(pmapped(variables, dealt)))
         return (jax.tree.unflatten(tree, one) for one in zip(*(leaf[real] for leaf in leaves), strict=True))
 

@@ -16,6 +16,31 @@ def test_the_released_run_differs_from_the_paper_in_three_settings():
 
 
 @pytest.mark.parametrize(
+    ("name", "sizes", "image"),
+    [
+        ("cafe", (5, 12, 6, 4), (1280, 720)),
+        ("custom", (5, 12, 6, 4), (1280, 720)),
+        ("social_cad", (1, 10, 3, 8), (720, 480)),
+        ("jrdb_act", (2, 12, 6, 4), (3760, 480)),
+    ],
+)
+def test_the_cafe_papers_settings(name, sizes, image):
+    config = load_config(name)
+    model, loss, train = config.model, config.loss, config.train
+    assert ((model.frames, model.tokens, model.layers, model.heads), config.data.image_size) == (sizes, image)
+    assert (model.width, model.feed_forward, model.dropout, model.distance_limit) == (256, 512, 0.1, 0.2)
+    assert (model.method, bool(model.proposals), model.frozen_backbone, config.data.flip) == (
+        "grouping_transformer",
+        *[False] * 3,
+    )
+    assert (model.backbone, model.min_group_size) == (("none", 1) if name == "social_cad" else ("resnet18", 2))
+    assert (loss.action, loss.activity, loss.membership, loss.consistency) == (1, 1, 5, 2)
+    assert (loss.rarity_power, loss.focal_gamma, train.batch_size) == (0, 0, 4 if name == "custom" else 16)
+    assert (train.optimiser, train.epochs, train.warmup_epochs, train.weight_decay) == ("adam", 30, 5, 1e-4)
+    assert (train.learning_rate, train.lowest_rate_share) == (1e-4, 0.1)
+
+
+@pytest.mark.parametrize(
     ("name", "edges", "x_scale", "epochs", "drops"),
     [("panda", (0.1, 0.2, 0.3), 1, 200, (50, 100, 150)), ("jrdb_group", (0.5, 0.75, 0.001), 8, 20, ())],
 )

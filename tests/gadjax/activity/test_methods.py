@@ -34,20 +34,21 @@ def two_pairs_and_a_loner():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"model__relative": True, "model__backbone": "none"},
+        {"model__proposals": "bundled", "model__backbone": "none"},
         {"model__method": "arg", "model__backbone": "none", "clustering__clusters": "true"},
         {"model__method": "joint", "clustering__clusters": 3},
         {"model__method": "jrdb_base", "model__backbone": "none", "clustering__clusters": "auto"},
         {"model__method": "hgc"},
     ],
-    ids=["relative", "arg", "joint", "jrdb_base", "hgc"],
+    ids=["proposals", "arg", "joint", "jrdb_base", "hgc"],
 )
 def test_a_method_learns_one_clip_beside_an_empty_one(settings):
     task, clip = task_with(model__dropout=0, **settings), two_pairs_and_a_loner()
     sample = evaluation_sample([clip, dataclasses.replace(random_clip(0, 0, 0), fps=1)], 2, 2, 0)
     frames = np.random.default_rng(0).integers(256, size=(2, 2, 32, 48, 3), dtype=np.uint8)
-    inputs = clip_inputs(sample, None if "model__backbone" in settings else frames, task.settings.relative)
-    optimiser, network = optax.adam(optax.cosine_decay_schedule(1e-2, 150)), task.build(0)
+    network = task.use(nnx.state(task.build(0)))
+    inputs = clip_inputs(sample, None if "model__backbone" in settings else frames, task.proposer)
+    optimiser = optax.adam(optax.cosine_decay_schedule(1e-2, 150))
     step, state = make_train_step(task, optimiser, 0, jax.devices()[:1]), TrainState.start(network, optimiser)
     for _ in range(150):
         state, _ = step(state, [(inputs, clip_labels(sample, ACTIVITIES, 2))])
@@ -97,7 +98,7 @@ def test_a_flip_mirrors_pixels_and_boxes_together():
 def test_rare_activities_weigh_more_and_focal_loss_spares_easy_cases():
     task = task_with(("a", "b"), loss__rarity_power=1, loss__focal_gamma=2, model__backbone="none")
     truth = grouping(([0, 1], "a"), ([2, 3], "a"), ([4, 5], "a"), ([6, 7], "b"))
-    task.prepare(None, [dataclasses.replace(random_clip(0, 8, 0), truth=truth)], None)
+    task.prepare(nnx.state(task.outline()), [dataclasses.replace(random_clip(0, 8, 0), truth=truth)], None)
     assert task._loss.class_weights == pytest.approx((2 / 3, 2, 1))
     loss = class_loss(
         np.log([[[0.1, 0.8, 0.1]]]), np.ones((1, 1, 1), bool), np.ones((1, 1), int), LossSettings({}, (2 / 3, 2, 1), 2)

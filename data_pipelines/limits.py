@@ -1,0 +1,18 @@
+"""What is refused before it can exhaust the memory. All are above what PANDA needs."""
+
+from data_pipelines.errors import InputError
+
+FILE_BYTES = 1 << 30
+"""Of a text or JSON file."""
+PEOPLE = 1_000_000
+FRAMES = 10_000_000
+"""Those with a box. Their numbers may be of any size."""
+PIXELS = 1 << 29
+"""A third more than a frame of PANDA. Decoded, it takes 2 GB."""
+DETECTIONS_IN_A_FRAME = 5_000
+"""Linking compares every two."""
+
+
+def check(subject: object, count: int, most: int, things: str) -> None:
+    if count > most:
+        raise InputError(f"{subject} has {count:,} {things}, and gadjax takes at most {most:,}.")
