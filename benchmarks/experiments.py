@@ -20,12 +20,9 @@ Runs = dict[str, tuple[str, dict[str, object]]]
 BASELINES = ("arg", "joint", "jrdb_base")
 ABLATIONS = {
     "4_tokens": {"model.tokens": 4},
-    "16_tokens": {"model.tokens": 16},
     "no_self_attention": {"model.self_attention": False},
     "no_cross_attention": {"model.cross_attention": False},
     "no_grouping_attention": {"model.grouping_attention": False},
-    "distance_limit_0.1": {"model.distance_limit": 0.1},
-    "distance_limit_0.3": {"model.distance_limit": 0.3},
     "no_distance_mask": {"model.distance_limit": 2},
     "no_consistency_loss": {"loss.consistency": 0},
 }

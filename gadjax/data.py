@@ -1,6 +1,7 @@
 """Opening the data set that a config names."""
 
 import dataclasses
+import pkgutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,17 +13,17 @@ from ml_collections import ConfigDict
 from data_pipelines.errors import InputError, check_choice
 from data_pipelines.readers.cafe import read_cafe
 from data_pipelines.readers.cafe_text import check_against_truth
-from data_pipelines.readers.eth_ucy import read_eth_ucy
-from data_pipelines.readers.jrdb import read_jrdb
-from data_pipelines.readers.panda import read_panda
 from data_pipelines.readers.scene_folder import read_scene_folders
-from data_pipelines.readers.social_cad import read_social_cad
 from data_pipelines.scene import DataSet
 from data_pipelines.splits import hold_out_fold, train_on_validation
 from data_pipelines.synthetic import generate_cafe
 from data_pipelines.terminal import console
 from data_pipelines.tracklets import with_detections
 from gadjax.kinds import needs_of
+
+
+def _reader(name: str) -> Callable[..., DataSet]:
+    return pkgutil.resolve_name(f"data_pipelines.readers.{name}:read_{name}")
 
 
 def _generate_once(root: Path) -> None:
@@ -49,12 +50,12 @@ def _read_cafe(root: Path, data: ConfigDict, pixels: bool) -> DataSet:
 
 READERS: dict[str, Callable[[Path, ConfigDict, bool], DataSet]] = {
     "cafe": _read_cafe,
-    "social_cad": lambda root, data, pixels: read_social_cad(root, data.split, pixels),
+    "social_cad": lambda root, data, pixels: _reader("social_cad")(root, data.split, pixels),
     "scenes": lambda root, data, pixels: read_scene_folders(root, data.validation, data.test, pixels),
-    "panda": lambda root, data, pixels: read_panda(root, data.validation, data.test, pixels),
-    "jrdb": lambda root, data, pixels: read_jrdb(root, pixels),
-    "jrdb_act": lambda root, data, pixels: read_jrdb(root, pixels, key_frames=True),
-    "eth_ucy": lambda root, data, pixels: read_eth_ucy(root, data.validation, data.test),
+    "panda": lambda root, data, pixels: _reader("panda")(root, data.validation, data.test, pixels),
+    "jrdb": lambda root, data, pixels: _reader("jrdb")(root, pixels),
+    "jrdb_act": lambda root, data, pixels: _reader("jrdb")(root, pixels, key_frames=True),
+    "eth_ucy": lambda root, data, pixels: _reader("eth_ucy")(root, data.validation, data.test),
 }
 _MIXTURE = "mixture"
 
@@ -83,10 +84,10 @@ def _folded(data: DataSet, settings: ConfigDict) -> DataSet:
 def _read_mixture(root: Path, settings: ConfigDict) -> DataSet:
     """The training splits of three data sets, in folders of their names. `data.split` names the one that is scored."""
     readers: dict[str, Callable[[Path], DataSet]] = {
-        "jrdb": read_jrdb,
+        "jrdb": _reader("jrdb"),
         # Its validation sequences are part of its published training split.
-        "social_cad": lambda folder: train_on_validation(read_social_cad(folder)),
-        "eth_ucy": lambda folder: read_eth_ucy(folder, settings.validation, settings.test),
+        "social_cad": lambda folder: train_on_validation(_reader("social_cad")(folder)),
+        "eth_ucy": lambda folder: _reader("eth_ucy")(folder, settings.validation, settings.test),
     }
     check_choice("data.split", settings.split, readers)
     if missing := [name for name in readers if not (root / name).is_dir()]:

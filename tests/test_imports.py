@@ -76,5 +76,5 @@ def test_imports(modules, unwanted):
     ],
 )
 def test_data_flows_one_way(folder, later):
-    statement = re.compile(rf"^\s*(from|import) ({later})", re.MULTILINE)
+    statement = re.compile(rf"^\s*(from|import) ({later})\b", re.MULTILINE)
     assert not [path.name for path in (ROOT / folder).rglob("*.py") if statement.search(path.read_text())]

@@ -1,7 +1,6 @@
 """The paper's model: the Grouping Transformer and its heads."""
 
 import jax
-import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float
 
@@ -24,7 +23,7 @@ class ActivityNetwork(Method):
 
     def box_inputs(self, boxes: Float[Array, "T N 4"]) -> Float[Array, "T N 4"]:
         inputs = super().box_inputs(boxes)
-        # With no image to point into, a box's place and size would only let the model learn its training scenes by heart.
+        # With no image to point into, a box's place and size would only help to learn scenes by heart.
         return 0 * inputs if self.proposals is not None and self.backbone is None else inputs
 
     def read_clip(self, clip: Clips, dropout: nnx.Dropout) -> Outputs:
@@ -43,7 +42,7 @@ class ActivityNetwork(Method):
         affinity = self.group_projection(unit(groups)) @ self.actor_projection(unit(actors)).T
         activity = self.activity_head(groups)
         if proposed is not None:
-            # On its training scenes the model learns by heart which proposals are false, so later they count more.
+            # The model learns by heart which proposals are false in training, so they count more after it.
             trust = 3 if dropout.deterministic else 1
             affinity, activity = affinity + proposed.membership, activity.at[:, -1].add(trust * proposed.no_group)
         return Outputs(self.action_head(actors), activity, affinity, unit(actors))

@@ -82,3 +82,23 @@ def test_every_clip_is_scored_once_and_in_order(batch_size, devices):
     ]
     expected = nnx.jit(task.scores)(network, next(task.evaluation_batches(CLIPS, None, 8)))
     np.testing.assert_allclose([one.membership for one in scores], expected.membership, atol=1e-5)
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_the_step_lowers_for_accelerators_with_the_matcher_on_the_device(batch, platform):
+    task = make_task(**{"loss.matcher": "device", "model.precision": "bfloat16"})
+    graph, params, statistics = nnx.split(task.outline(), nnx.Param, nnx.BatchStat)
+    optimiser = optax.adam(1e-4)
+
+    def step(params, statistics, batch):
+        def loss(params):
+            keys = jax.random.split(jax.random.key(0), len(CLIPS))
+            return task.losses(nnx.merge(graph, params, statistics, copy=True), batch, keys, None)["loss"].mean()
+
+        return jax.tree.leaves(optimiser.update(jax.grad(loss)(params), optimiser.init(params)))
+
+    flat, tree = jax.tree.flatten((params, statistics, batch))
+    program = jax.export.export(jax.jit(lambda *flat: step(*tree.unflatten(flat))), platforms=[platform])(
+        *flat
+    ).mlir_module()
+    assert "stablehlo.convolution" in program and "bf16" in program and "callback" not in program
