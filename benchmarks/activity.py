@@ -2,6 +2,7 @@
 
     pip install -e ".[benchmark]"
     python benchmarks/activity.py [--json FILE]
+    python benchmarks/activity.py --crops         GroupTransformer's frozen ResNet-50 on 32 crops, against torchvision's
 
 Weights and inputs are random, so it needs no download and no TensorFlow. Each side runs in a process of its own, and
 they take turns, so that neither gains from a quiet spell or suffers from the other's threads and memory.
@@ -18,9 +19,8 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import harness  # noqa: F401
 import numpy as np
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 PEOPLE = 12
 Work = Callable[[], object]
@@ -45,6 +45,11 @@ def gadjax_work(options: argparse.Namespace, training: bool) -> Work:
     from gadjax.training.optimiser import build_optimiser
     from gadjax.training.step import TrainState, make_train_step
 
+    if options.crops:
+        from gadjax.crowd.appearance import crop_encoder
+
+        encode, crops = crop_encoder("resnet50", "random"), random_frames(options, 1)[0]
+        return lambda: np.asarray(encode(crops))
     config = load_config("cafe", {"model.weights": "random", "model.frames": str(options.frames)})
     task = ActivityTask(config, ACTIVITIES)
     network = task.build(seed=0)
@@ -80,14 +85,15 @@ def torch_work(options: argparse.Namespace, training: bool, tuned: bool) -> Work
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
     layout = torch.channels_last if tuned else torch.contiguous_format
-    trunk = torch.nn.Sequential(*list(torchvision.models.resnet18().children())[:-2])
+    resnet = torchvision.models.resnet50() if options.crops else torchvision.models.resnet18()
+    trunk = torch.nn.Sequential(*list(resnet.children())[:-2])
     trunk = trunk.to(device, memory_format=layout).train(training)
     optimiser = torch.optim.Adam(trunk.parameters(), 1e-4, weight_decay=1e-4)
     forward = torch.compile(trunk) if tuned and device == "cuda" else trunk
     frames = torch.from_numpy(random_frames(options, options.batch if training else 1)).flatten(0, 1)
     frames = (frames.permute(0, 3, 1, 2) / 255).to(device).contiguous(memory_format=layout)
     # In training, BatchNorm must see all the frames together.
-    parts = frames.split(1) if tuned and device == "cpu" and not training else [frames]
+    parts = frames.split(1) if tuned and device == "cpu" and not (training or options.crops) else [frames]
 
     def work() -> None:
         with torch.set_grad_enabled(training), torch.autocast(device, torch.bfloat16, tuned and device == "cuda"):
@@ -121,10 +127,14 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=2, help="clips in a training step")
     parser.add_argument("--repeats", type=int, default=3, help="timed calls in each turn")
     parser.add_argument("--turns", type=int, default=1)
+    parser.add_argument("--crops", action="store_true")
+    parser.add_argument("--only", choices=("training", "inference"))
     options = parser.parse_args()
+    if options.crops:
+        options.size, options.frames, options.only = (64, 128), 32, "inference"
 
     figures = {}
-    for job in ("training", "inference"):
+    for job in [options.only] if options.only else ["training", "inference"]:
         seconds: dict[str, list[float]] = {"gadjax": [], "plain": [], "tuned": []}
         for side in list(seconds) * options.turns:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:

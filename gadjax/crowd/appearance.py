@@ -25,19 +25,20 @@ def feature_width(backbone: str) -> int:
     return channels[-1] * CROP_SIZE[0] * CROP_SIZE[1] // 4 ** (len(channels) + 1)
 
 
+def crop_encoder(backbone: str, weights: str) -> Callable[[np.ndarray], Array]:
+    def build() -> ResNet:
+        return ResNet(ARCHITECTURES[backbone], jnp.float32, nnx.Rngs(0), _NORMALISATION)
+
+    resnet = build() if weights == "random" else nnx.eval_shape(build)
+    if weights != "random":
+        load_imagenet(resnet, backbone, weights)
+    return functools.partial(_encode, *nnx.split(resnet))
+
+
 def open_features(folder: Path, backbone: str, weights: str) -> CropFeatures:
     """The ResNet is loaded only if some features are missing."""
 
-    @functools.cache
-    def encoder() -> Callable[[np.ndarray], Array]:
-        def build() -> ResNet:
-            return ResNet(ARCHITECTURES[backbone], jnp.float32, nnx.Rngs(0), _NORMALISATION)
-
-        resnet = build() if weights == "random" else nnx.eval_shape(build)
-        if weights != "random":
-            load_imagenet(resnet, backbone, weights)
-        graph, variables = nnx.split(resnet)
-        return functools.partial(_encode, graph, variables)
+    encoder = functools.cache(lambda: crop_encoder(backbone, weights))
 
     def encode(crops: UInt8[np.ndarray, "B H W 3"]) -> Float[np.ndarray, "B D"]:
         return np.asarray(encoder()(padded(crops, BATCH_SIZE)))[: len(crops)]

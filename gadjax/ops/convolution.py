@@ -66,15 +66,15 @@ def _xla_max_pool(maps: Maps) -> Maps:
     return lax.reduce_window(maps, -jnp.inf, lax.max, (1, 3, 3, 1), (1, 2, 2, 1), ((0, 0), (1, 1), (1, 1), (0, 0)))
 
 
-def _chunk_size(*arrays: Array) -> int:
+def _chunk_size(*arrays: Array, most: int) -> int:
     """The most frames that suit the cache and divide the batch evenly."""
     frames, values = len(arrays[0]), max(array[0].size for array in arrays)
-    return max(n for n in range(1, frames + 1) if frames % n == 0 and (n == 1 or n * values <= _CHUNK_VALUES))
+    return max(n for n in range(1, frames + 1) if frames % n == 0 and (n == 1 or n * values <= most))
 
 
-def _scan_chunks(function: Callable[..., tuple[Any, Any]], carry: Any, *arrays: Array) -> tuple[Any, Any]:
+def _scan_chunks(function: Callable[..., tuple[Any, Any]], carry: Any, *arrays: Array, most: int) -> tuple[Any, Any]:
     # Slicing, where scan would have the arrays reshaped, keeps XLA from storing each activation in both shapes.
-    size = _chunk_size(*arrays)
+    size = _chunk_size(*arrays, most=max(most, _CHUNK_VALUES))
     carry, results = lax.scan(
         lambda carry, start: function(carry, *(lax.dynamic_slice_in_dim(array, start, size) for array in arrays)),
         carry,
@@ -83,13 +83,13 @@ def _scan_chunks(function: Callable[..., tuple[Any, Any]], carry: Any, *arrays: 
     return carry, jax.tree.map(lambda result: lax.collapse(result, 0, 2), results)
 
 
-def _map_chunks(function: Callable[..., Any], *arrays: Array) -> Any:
-    return _scan_chunks(lambda _, *chunks: (None, function(*chunks)), None, *arrays)[1]
+def _map_chunks(function: Callable[..., Any], *arrays: Array, most: int = 0) -> Any:
+    return _scan_chunks(lambda _, *chunks: (None, function(*chunks)), None, *arrays, most=most)[1]
 
 
 def _sum_chunks(function: Callable[..., Array], shape: tuple[int, ...], *arrays: Array) -> Array:
     zero = jnp.zeros(shape, arrays[0].dtype)
-    return _scan_chunks(lambda total, *chunks: (total + function(*chunks), None), zero, *arrays)[0]
+    return _scan_chunks(lambda total, *chunks: (total + function(*chunks), None), zero, *arrays, most=2 * zero.size)[0]
 
 
 def _suits_winograd(maps: Maps, kernel: Kernel, stride: int) -> bool:
@@ -158,7 +158,8 @@ def _winograd(maps: Maps, kernel: Kernel) -> Maps:
         blocks = _mix(_OUTPUT, jnp.unstack(_mix(_OUTPUT, jnp.unstack(spectrum), axis=4)), axis=2)
         return blocks.reshape(-1, 4 * rows, 4 * columns, channels)[:, :height, :width]
 
-    return _map_chunks(convolve_chunk, maps)
+    # Each chunk reads all the filters, so where those outgrow the cache too, fewer and larger chunks are quicker.
+    return _map_chunks(convolve_chunk, maps, most=2 * filters.size)
 
 
 def _winograd_kernel_gradient(maps: Maps, cotangent: Maps) -> Kernel:

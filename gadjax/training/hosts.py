@@ -37,11 +37,26 @@ def joined(coordinator: str | None, processes: int | None, process: int | None) 
         ) from None
     console.quiet = jax.process_index() > 0
     try:
+        _connect()
         yield
     except (InputError, OSError, DivergedError, ValueError, jax.errors.JaxRuntimeError) as error:
         print(f"error in process {jax.process_index()}: {error}", file=sys.stderr, flush=True)
         # An ordinary exit would wait for the others, who may be dead or waiting for this one.
         os._exit(2 if isinstance(error, InputError | OSError) else 1)
+
+
+def _connect() -> None:
+    """On CPUs the first collective allows only 30 s for all to arrive, and compiling can take one process longer."""
+    printed = os.dup(1)
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), 1)  # Gloo announces each connection
+    try:
+        wait_for_all("joined")
+        count = jax.pmap(lambda one: jax.lax.psum(one, "all"), "all", devices=jax.devices())
+        jax.block_until_ready(count(np.ones(jax.local_device_count())))
+    finally:
+        os.dup2(printed, 1)
+        os.close(printed)
 
 
 def is_lead() -> bool:

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -27,13 +28,17 @@ def test_predict_correct_fine_tune_and_predict_again(tmp_path):
     write_tracks(tmp_path / "tracks.txt", generate_crowd(16, 30, presence=1))
     before = groups("--tracks", tmp_path / "tracks.txt", "--fps", 2, "--out", scene := tmp_path / "scene")
     kept = [line.split(",") for line in (scene / "groups.csv").read_text().splitlines()]
-    removed = frozenset(int(track) for track, group, *_ in kept if group == "1")
-    (scene / "groups.csv").write_text("\n".join(";".join(row) for row in kept if row[1] != "1"))
+    large = {label for label, size in Counter(row[1] for row in kept).items() if size > 2}
+    (scene / "groups.csv").write_text("\n".join(";".join(row) for row in kept if row[1] in ("group", *large)))
     train.main(
         ["--config", "custom", f"--config.data.root={scene}", "--init", "bundled", "--workdir", f"{tmp_path}/run"]
     )
     export.main(["--model", f"{tmp_path}/run", "--out", f"{tmp_path}/model"])
-    assert groups("--scene", scene, "--model", tmp_path / "model", "--out", tmp_path / "again") == before - {removed}
+    assert (
+        groups("--scene", scene, "--model", tmp_path / "model", "--out", tmp_path / "again")
+        == {one for one in before if len(one) > 2}
+        != before
+    )
     assert str(tmp_path) not in (tmp_path / "model" / "model.json").read_text()
 
 

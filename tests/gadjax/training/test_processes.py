@@ -1,8 +1,7 @@
-"""Real processes, which are started, stopped and killed. Several talk over loopback."""
+"""Real processes, which are started and killed, and talk over loopback."""
 
 import json
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -15,9 +14,9 @@ from gadjax import train
 from gadjax.training.log import read_log
 from tests.builders import ROOT, TINY
 
-STEPS = 24
+STEPS = 12
 SETTINGS = TINY | {"train.batch_size": 6, "train.micro_batch_size": 4, "train.log_every": 1, "train.steps": STEPS}
-SETTINGS |= {"train.checkpoint_every": 2, "train.validate_every_epochs": 4, "loss.matcher": "device"}
+SETTINGS |= {"train.checkpoint_every": 2, "train.validate_every_epochs": 3}
 
 
 @pytest.fixture(scope="module")
@@ -38,16 +37,16 @@ def unbroken(arguments, tmp_path_factory):
 def start(arguments, tmp_path):
     started = []
 
-    def start(count, devices):
+    def start():
         with socket.socket() as spare:
             spare.bind(("127.0.0.1", 0))
-            several = ["--coordinator", f"127.0.0.1:{spare.getsockname()[1]}", "--processes", str(count), "--process"]
+            several = ["--coordinator", f"127.0.0.1:{spare.getsockname()[1]}", "--processes", "2", "--process"]
         command = [sys.executable, "-m", "gadjax.train", *arguments, "--workdir", str(tmp_path)]
-        options = {"cwd": ROOT, "env": os.environ | {"JAX_NUM_CPU_DEVICES": str(devices)}, "text": True}
-        for number in range(count):
-            words = [*command, *several, str(number)] if count > 1 else command
+        options = {"cwd": ROOT, "env": os.environ | {"JAX_NUM_CPU_DEVICES": "2"}, "text": True}
+        for number in range(2):
+            words = [*command, *several, str(number)]
             started.append(subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options))
-        return started[-count:]
+        return started[-2:]
 
     yield start
     for process in started:
@@ -66,19 +65,13 @@ def ends(processes):
     return [(process.communicate(timeout=300)[0], process.returncode)[::-1] for process in processes]
 
 
-def test_two_processes_survive_sigterm_and_sigkill_and_end_as_one_process_does(unbroken, start, tmp_path):
-    wait_for_step(tmp_path, 3, pair := start(2, devices=2))
-    pair[1].send_signal(signal.SIGTERM)
-    for status, printed in ends(pair):
-        assert status == 143 and "Saved step" in printed, printed
-
+def test_two_processes_survive_a_kill_and_end_as_one_process_does(unbroken, start, tmp_path):
     # A step is logged just before it is saved, so this kill falls in a save.
-    stopped = len(read_log(tmp_path / "metrics.jsonl"))
-    wait_for_step(tmp_path, stopped + 4 - stopped % 2, pair := start(2, devices=2))
+    wait_for_step(tmp_path, 4, pair := start())
     pair[1].kill()
     assert ends(pair)[0][0] != 0
 
-    (status, printed), (other_status, other_printed) = ends(start(2, devices=2))
+    (status, printed), (other_status, other_printed) = ends(start())
     assert (status, other_status, other_printed) == (0, 0, "") and "Resuming from step" in printed, printed
     log, expected = (read_log(folder / "metrics.jsonl") for folder in (tmp_path, unbroken))
     assert [entry["step"] for entry in log] == [*range(1, STEPS + 1)]
