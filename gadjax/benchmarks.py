@@ -72,10 +72,6 @@ def _write_jrdb(folder: Path, clips: Sequence[Scene], predictions: Sequence[Grou
     write_jrdb_text(folder / "truth.txt", true, [truth_of(clip) for clip in true], is_truth=True)
 
 
-def _jrdb_scores(results: Results) -> dict[str, Any]:
-    return jrdb.grouping_scores(results.clips, results.predictions)
-
-
 def _write_scene_groups(folder: Path, clips: Sequence[Scene], predictions: Sequence[Grouping]) -> None:
     by_scene: dict[str, list[Group]] = {}
     for clip, prediction in zip(clips, predictions, strict=True):
@@ -97,9 +93,9 @@ BENCHMARKS = {
     ),
     "jrdb": Benchmark(
         {"grouping_map": "Grouping mAP"},
-        _jrdb_scores,
+        lambda results: jrdb.grouping_scores(results.clips, results.predictions),
         lambda results, weights: jrdb.resampled(results.clips, results.predictions, weights),
-        _jrdb_scores,
+        lambda results: jrdb.grouping_scores(results.clips, [one.at_least(2) for one in results.predictions]),
         _write_jrdb,
     ),
     "social_cad": Benchmark(

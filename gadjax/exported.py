@@ -25,9 +25,10 @@ def save_model(folder: str | Path, model: Any) -> None:
         raise InputError("The distance rule has no weights to export.")
     settings, target = model.config.to_dict(), ModelFolder(Path(folder).expanduser())
     settings["data"] |= {"root": "data", "records": "data/records", "truth_file": "", "detections": ""}
-    settings["train"]["init"] = Path(settings["train"]["init"]).name
-    if source := settings["model"].get("proposals"):
-        settings["model"]["proposals"] = Path(source).name
+    # GroupTransformer's frozen ResNet is not among its arrays, so it still needs that file.
+    sources = ["train.init", *(("model.weights", "model.proposals") if settings["model"]["kind"] == "activity" else ())]
+    for section, name in (source.split(".") for source in sources):
+        settings[section][name] = Path(settings[section][name]).name
     arrays = {name: np.ascontiguousarray(array) for name, array in named_arrays(nnx.state(model.network)).items()}
     target.claim()
     write_description(target.description, {"activities": model.activities, "config": settings})
