@@ -87,7 +87,7 @@ def evaluate_model(
 
     from gadjax.inference import Evaluator, default_split
 
-    model = load(source, overrides.get("model.precision", "auto"))
+    model = load(source, overrides.get("model.precision"))
     if out is None and (overrides or not Workdir(path).description.exists()):
         raise InputError("Pass --out DIR for the report: only a workdir on its own data has a default.")
     config = override(model.config, overrides)
