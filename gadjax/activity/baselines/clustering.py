@@ -11,8 +11,20 @@ from scipy.special import softmax
 
 from gadjax.activity.decoding import ClipScores
 from gadjax.activity.losses import class_loss, masked_mean
-from gadjax.activity.method import Clips, Labels, LossSettings, Method, NetworkSettings, linear
+from gadjax.activity.method import (
+    Clips,
+    Labels,
+    LossSettings,
+    Method,
+    NetworkSettings,
+    centres_of,
+    linear,
+    mean_over_frames,
+    offsets,
+)
 from gadjax.clustering import spectral_labels
+
+_TIE_BREAK = 1e-4
 
 
 class Relations(NamedTuple):
@@ -58,9 +70,11 @@ class ClusteringMethod(Method):
         assert self.activity_head.bias is not None
         head = self.activity_head.kernel[...][:, :-1], self.activity_head.bias[...][:-1]
         head = jax.tree.map(lambda array: jnp.broadcast_to(array, (len(clips.present), *array.shape)), head)
-        return RelationScores(
-            relations, head, jax.nn.softmax(self.action_head(relations.features)), clips.present.any(1)
-        )
+        # With fewer clusters than unconnected parts, the nearest should merge, and not whoever is listed first.
+        apart = jax.vmap(offsets)(jax.vmap(mean_over_frames)(centres_of(clips.boxes), clips.present), clips.wraps)
+        affinity = relations.affinity + _TIE_BREAK * jnp.exp(-jnp.linalg.norm(apart, axis=-1))
+        action = jax.nn.softmax(self.action_head(relations.features))
+        return RelationScores(relations._replace(affinity=affinity), head, action, clips.present.any(1))
 
     @staticmethod
     def clip_scores(scores: RelationScores, clusters: int | None) -> ClipScores:
