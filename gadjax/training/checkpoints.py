@@ -31,7 +31,7 @@ def _steps(folder: Path) -> list[int]:
 
 
 def _checksum(arrays: dict[str, Any]) -> np.ndarray:
-    return np.array([zlib.crc32(np.ascontiguousarray(arrays[name])) for name in sorted(arrays)], np.uint32)
+    return np.array([zlib.crc32(arrays[name].tobytes()) for name in sorted(arrays)], np.uint32)
 
 
 def _checkpointer() -> ocp.Checkpointer:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from data_pipelines import crops, footage
+from data_pipelines import crops, limits
 from data_pipelines.crops import CropFeatures, read_crops
 from data_pipelines.errors import InputError
 from data_pipelines.readers.scene_folder import read_scene_folder
@@ -61,6 +61,6 @@ def test_a_changed_frame_is_encoded_again(scene, tmp_path):
 def test_our_limit_on_pixels_replaces_pillows(scene, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     assert next(scene.footage.read([1])).size == (64, 48) and Image.MAX_IMAGE_PIXELS == 10
-    monkeypatch.setattr(footage, "MOST_PIXELS", 1000)
+    monkeypatch.setattr(limits, "PIXELS", 1000)
     with pytest.raises(InputError, match="64×48"):
         next(scene.footage.read([1]))

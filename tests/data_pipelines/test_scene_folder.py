@@ -52,7 +52,7 @@ def test_text_ids_come_back_as_typed(file):
         ("1,7,0.5,0.5,1\n", "no boxes"),
         ("1,7,0,0,-1,1\n", "negative"),
         ("a,b,c,d,e,f\n1,7,0,0,1,1\n", "line 1.*header"),
-        ("frame,x,y,w,h\n1,0,0,1,1\n", "no id column"),
+        ("frame,x,y,w,h\n1,0,0,1,1\n", "has no ids"),
         ("hello\n", "line 1"),
     ],
 )
@@ -112,7 +112,7 @@ def test_a_video_gives_the_rate_the_size_and_frames_from_1(tmp_path):
     scene = read_scene_folder(folder)
     assert (scene.fps, scene.image_size) == (5, (64, 48))
     assert [image.getpixel((0, 0))[0] for image in scene.footage.read([1, 4])] == [1, 4]
-    with pytest.raises(InputError, match="frames 1 to 6"):
+    with pytest.raises(InputError, match="after frame 6"):
         list(scene.footage.read([7]))
 
 

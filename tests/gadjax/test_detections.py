@@ -58,6 +58,5 @@ def test_perfect_detections_in_any_order_score_as_the_true_boxes_do(cafe, tmp_pa
     )
     assert true["hits"] > 0 and "tracker's" in found["notes"][-1]
     for key in ("group_map_1.0", "group_map_0.5", "outlier_miou", "f1"):
-        assert found[key] == pytest.approx(true[key]) and found["distance_rule"][key] == pytest.approx(
-            true["distance_rule"][key]
-        )
+        assert found[key] == pytest.approx(true[key])
+        assert found["distance_rule"][key] == pytest.approx(true["distance_rule"][key])

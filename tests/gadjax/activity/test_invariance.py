@@ -8,8 +8,7 @@ from flax import nnx
 from data_pipelines.readers.cafe import ACTIVITIES
 from data_pipelines.sampling import evaluation_sample
 from gadjax.activity.batches import clip_inputs, clip_labels
-from gadjax.activity.losses import Labels
-from gadjax.activity.method import Clips
+from gadjax.activity.method import Clips, Labels
 from gadjax.activity.task import ActivityTask
 from gadjax.config import load_config
 from tests.builders import TINY, random_clip
@@ -38,7 +37,10 @@ def losses(request):
         keys = jax.random.split(jax.random.key(0), len(clips.boxes))
         return list(task.losses(nnx.merge(graph, variables, copy=True), (clips, labels), keys, None).values())
 
-    return lambda clips, labels: np.array(run(variables, clips, labels))
+    def losses(clips, labels):
+        return np.array(run(variables, clips._replace(frames=None) if request.param == "none" else clips, labels))
+
+    return losses
 
 
 @pytest.fixture
@@ -59,7 +61,7 @@ def test_order_of_clips(losses, batch):
 
 def test_order_of_people_and_groups(losses, batch):
     (clips, labels), rng = batch, np.random.default_rng(0)
-    people, groups = rng.permutation(16), rng.permutation(16)
+    people, groups = rng.permutation(16), rng.permutation(8)
     shuffled = clips._replace(boxes=clips.boxes[:, :, people], present=clips.present[:, :, people])
     relabelled = Labels(labels.members[:, groups][..., people], labels.activity[:, groups])
     np.testing.assert_allclose(losses(shuffled, relabelled), losses(*batch), atol=1e-4)

@@ -29,4 +29,4 @@ def test_random_boxes_agree_with_scipys_interpolation(seed):
     features, box = rng.normal(size=(7, 9, 1)), np.sort(rng.uniform(-0.2, 1.2, (2, 2)), axis=0)
     x, y = ((box[0] + (np.arange(5)[:, None] + 0.5) / 5 * (box[1] - box[0])) * [9, 7] - 0.5).T
     expected = map_coordinates(features[..., 0], np.meshgrid(y, x, indexing="ij"), order=1, mode="constant")
-    np.testing.assert_allclose(roi_align(features, box.reshape(1, 4), 5)[0, 0], expected, atol=1e-5)
+    np.testing.assert_allclose(roi_align(np.float32(features), box.reshape(1, 4), 5)[0, 0], expected, atol=1e-5)

@@ -56,7 +56,7 @@ def test_one_and_four_devices_make_the_same_update_with_dropout_on(batch, micro_
 
 
 def test_without_batch_norm_accumulation_changes_nothing(batch):
-    task = make_task(**{"model.backbone": "none"})
+    task, batch = make_task(**{"model.backbone": "none"}), (batch[0]._replace(frames=None), batch[1])
     assert_same(update(task, batch, 8, 1), update(task, batch, 3, 2))
 
 
