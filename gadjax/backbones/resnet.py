@@ -1,5 +1,6 @@
 """torchvision's ResNet trunk, on uint8 frames."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import jax
@@ -70,6 +71,13 @@ class Bottleneck(nnx.Module):
         return jax.nn.relu(shortcut + self.conv3(narrow, population))
 
 
+def _through(stages: Iterable[nnx.List], maps: Maps, population: Population | None) -> Maps:
+    for stage in stages:
+        for block in stage:
+            maps = block(maps, population)
+    return maps
+
+
 class ResNet(nnx.Module):
     def __init__(
         self, architecture: Architecture, dtype: DTypeLike, rngs: nnx.Rngs, normalisation: Normalisation = _IMAGENET
@@ -87,11 +95,12 @@ class ResNet(nnx.Module):
     def __call__(
         self, frames: UInt8[Array, "F H W 3"], population: Population | None = None
     ) -> Float[Array, "F h w C"]:
-        maps = self._stem(frames, population)
-        for stage in self.stages:
-            for block in stage:
-                maps = block(maps, population)
-        return maps
+        def early_stages(frames: UInt8[Array, "F H W 3"]) -> Maps:
+            return _through(self.stages[:-1], self._stem(frames, population), population)
+
+        # With fixed statistics a frame can pass alone, in the cache. In the last stage, the filters are what is large.
+        maps = map_frames(early_stages, frames) if population is None else early_stages(frames)
+        return _through(self.stages[-1:], maps, population)
 
     def _stem(self, frames: UInt8[Array, "F H W 3"], population: Population | None) -> Maps:
         """Convolution, BatchNorm, ReLU and max-pool, with the pooling first so that no full-size map is kept.
