@@ -10,6 +10,8 @@ from jaxtyping import Array, Bool, Float
 _MOMENTUM = 0.9
 _EPSILON = 1e-5
 
+Factor = Float[Array, "*frames C"]
+
 
 @dataclass(frozen=True)
 class Population:
@@ -26,6 +28,10 @@ def frame_moments(maps: Float[Array, "F H W C"]) -> Float[Array, "F 2 C"]:
     return jnp.stack([exact.mean((1, 2)), jnp.square(exact).mean((1, 2))], axis=1)
 
 
+def affine(maps: Float[Array, "F H W C"], gain: Factor, shift: Factor) -> Float[Array, "F H W C"]:
+    return (maps * gain + shift).astype(maps.dtype)
+
+
 class BatchNorm(nnx.Module):
     """Flax's own averages the devices' means, which is wrong when they hold different amounts of padding."""
 
@@ -36,6 +42,9 @@ class BatchNorm(nnx.Module):
     def __call__(
         self, maps: Float[Array, "F H W C"], moments: Float[Array, "F 2 C"], population: Population | None
     ) -> Float[Array, "F H W C"]:
+        return affine(maps, *self.gain_and_shift(moments, population))
+
+    def gain_and_shift(self, moments: Float[Array, "F 2 C"], population: Population | None) -> tuple[Factor, Factor]:
         """With no population, the running statistics are used and the moments are not."""
         mean, var = (self.mean[...], self.var[...]) if population is None else self._observe(moments, population)
         gain = self.scale[...] * jax.lax.rsqrt(var + _EPSILON)
@@ -43,7 +52,7 @@ class BatchNorm(nnx.Module):
         if population is not None:
             # Padding comes out as zeros, so it can't overflow under statistics that aren't its own.
             gain, shift = ((population.weights > 0)[:, None, None, None] * factor for factor in (gain, shift))
-        return (maps * gain + shift).astype(maps.dtype)
+        return gain, shift
 
     def _observe(
         self, moments: Float[Array, "F 2 C"], population: Population

@@ -1,6 +1,8 @@
 """torchvision's ResNet trunk, on uint8 frames."""
 
-from collections.abc import Iterable
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import jax
@@ -9,8 +11,9 @@ from flax import nnx
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, UInt8
 
-from gadjax.backbones.batch_norm import BatchNorm, Population, frame_moments
-from gadjax.ops.convolution import Maps, convolve, map_frames, max_pool
+from gadjax.backbones.batch_norm import BatchNorm, Factor, Population, affine, frame_moments
+from gadjax.ops.convolution import Kernel, Maps, convolve, map_frames, max_pool
+from gadjax.ops.recompute import recomputed
 
 Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
 """The mean and the deviation of each colour, from 0 to 1."""
@@ -43,8 +46,21 @@ class ConvNorm(nnx.Module):
         self.stride = stride
 
     def __call__(self, maps: Maps, population: Population | None) -> Maps:
-        maps = convolve(maps, self.kernel[...].astype(maps.dtype), self.stride)
-        return self.norm(maps, frame_moments(maps), population)
+        return _chain([self], maps, population)
+
+
+def _chain(layers: Sequence[ConvNorm], maps: Maps, population: Population | None) -> Maps:
+    """With a ReLU between each two, whose output is quicker to recompute for the gradient than to keep."""
+    maps = convolve(maps, layers[0].kernel[...].astype(maps.dtype), layers[0].stride)
+    for before, layer in itertools.pairwise(layers):
+        gain, shift = before.norm.gain_and_shift(frame_moments(maps), population)
+        step = recomputed(functools.partial(_activate_and_convolve, stride=layer.stride))
+        maps = step(gain, shift, maps, layer.kernel[...].astype(maps.dtype))
+    return layers[-1].norm(maps, frame_moments(maps), population)
+
+
+def _activate_and_convolve(gain: Factor, shift: Factor, maps: Maps, kernel: Kernel, stride: int) -> Maps:
+    return convolve(jax.nn.relu(affine(maps, gain, shift)), kernel, stride)
 
 
 class BasicBlock(nnx.Module):
@@ -55,7 +71,7 @@ class BasicBlock(nnx.Module):
 
     def __call__(self, maps: Maps, population: Population | None) -> Maps:
         shortcut = maps if self.downsample is None else self.downsample(maps, population)
-        return jax.nn.relu(shortcut + self.conv2(jax.nn.relu(self.conv1(maps, population)), population))
+        return jax.nn.relu(shortcut + _chain([self.conv1, self.conv2], maps, population))
 
 
 class Bottleneck(nnx.Module):
@@ -67,8 +83,7 @@ class Bottleneck(nnx.Module):
 
     def __call__(self, maps: Maps, population: Population | None) -> Maps:
         shortcut = maps if self.downsample is None else self.downsample(maps, population)
-        narrow = jax.nn.relu(self.conv2(jax.nn.relu(self.conv1(maps, population)), population))
-        return jax.nn.relu(shortcut + self.conv3(narrow, population))
+        return jax.nn.relu(shortcut + _chain([self.conv1, self.conv2, self.conv3], maps, population))
 
 
 def _through(stages: Iterable[nnx.List], maps: Maps, population: Population | None) -> Maps:
