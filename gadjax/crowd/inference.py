@@ -17,7 +17,7 @@ from gadjax.crowd.rows import Layout, Rows, Sizes
 from gadjax.padding import bucket, padded
 
 _CROPS_AT_ONCE = 2048
-_PAIRS_AT_ONCE = 1 << 15
+_PAIRS_AT_ONCE, _PAIRS_IN_CACHE = 1 << 15, 256
 
 
 @nnx.jit
@@ -32,7 +32,8 @@ def _features(network: CrowdNetwork, rows: Rows, appearance: Array | None) -> Fl
 
 @functools.partial(jax.jit, static_argnums=0)
 def _frame_logits(graph: nnx.GraphDef, variables: nnx.State, features: Array, pairs: Int[Array, "S 2"]) -> Array:
-    return nnx.merge(graph, variables).frame_logits(features, pairs)
+    logits = functools.partial(nnx.merge(graph, variables).frame_logits, features)
+    return jax.lax.map(logits, pairs.reshape(-1, _PAIRS_IN_CACHE, 2)).ravel()
 
 
 _weights = jax.jit(occlusion_weights, static_argnums=3)
@@ -49,12 +50,11 @@ def encode_appearance(
 ) -> tuple[Float[np.ndarray, " R"], Float[np.ndarray, "R 512"]]:
     """Each row's occlusion weight a, and its z."""
     size, room = min(_CROPS_AT_ONCE, _room(len(stored))), _room(len(stored))
-    pieces = (stored[start : start + size] for start in range(0, len(stored), size))
-    parts = [
-        jax.device_get(_project(network, jnp.asarray(piece if len(piece) == size else padded(piece, size))))
-        for piece in pieces
-    ]
-    looks, values = (padded(np.concatenate(side)[: len(stored)], room) for side in zip(*parts, strict=True))
+    shapes = nnx.eval_shape(_project, network, jax.ShapeDtypeStruct((room, stored.shape[1]), stored.dtype))
+    looks, values = (np.zeros(shape.shape, np.float32) for shape in shapes)
+    for start in range(0, len(stored), size):
+        piece, rows = stored[start : start + size], slice(start, start + size)
+        looks[rows], values[rows] = _project(network, piece if len(piece) == size else padded(piece, size))
     person, present = padded(scene.row_person, room), padded(np.ones(len(stored), np.float32), room)
     weights = np.asarray(_weights(looks, person, present, bucket(len(scene.ids), 64)))[: len(stored)]
     return weights, weights[:, None] * values[: len(stored)]

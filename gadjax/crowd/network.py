@@ -12,12 +12,27 @@ from gadjax.crowd.rows import Rows
 from gadjax.ops.dropout import dropout
 
 WIDTH, _HEADS, _TRAJECTORY, _SIMILARITY, _APPEARANCE = 128, 4, 5, 1024, 512
-_ATTENTION_VALUES = 1 << 18
+_ATTENTION_VALUES, _BLOCK_WIDTH = 1 << 18, 1024
 _TORCH_DEFAULT = nnx.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
 
 
 def _linear(inputs: int, outputs: int, rngs: nnx.Rngs) -> nnx.Linear:
     return nnx.Linear(inputs, outputs, kernel_init=nnx.initializers.normal(0.02), rngs=rngs)
+
+
+def _in_blocks(layer: nnx.Linear, features: Float[Array, "*R D"]) -> Float[Array, "*R U"]:
+    """The layer, on 16-bit features that are widened a block at a time, since a copy of them all costs a fifth more."""
+    assert layer.bias is not None
+    width = math.gcd(layer.in_features, _BLOCK_WIDTH)
+
+    def add(total: Array, part: tuple[Array, Array]) -> tuple[Array, None]:
+        start, kernel = part
+        block = jax.lax.dynamic_slice_in_dim(features, start, width, -1).astype(jnp.float32)
+        return total + block @ kernel, None
+
+    bias = jnp.broadcast_to(layer.bias[...], (*features.shape[:-1], layer.out_features))
+    parts = jnp.arange(0, layer.in_features, width), layer.kernel[...].reshape(-1, width, layer.out_features)
+    return jax.lax.scan(add, bias, parts)[0]
 
 
 class OcclusionEncoder(nnx.Module):
@@ -27,11 +42,10 @@ class OcclusionEncoder(nnx.Module):
 
     def __call__(self, features: Float[Array, "*R D"]) -> tuple[Float[Array, "*R U"], Float[Array, "*R 512"]]:
         """Each crop's unit vector u, and its value g(x). Without the weighing, all of u are alike."""
-        features = features.astype(jnp.float32)
-        look = jnp.ones_like(features[..., :1]) if self.f is None else jax.nn.relu(self.f(features))
+        look = jnp.ones((*features.shape[:-1], 1)) if self.f is None else jax.nn.relu(_in_blocks(self.f, features))
         # The tiny term gives the norm of all zeros a gradient.
         length = jnp.sqrt(jnp.square(look).sum(-1, keepdims=True) + 1e-30)
-        return look / (length + 1e-8), jax.nn.relu(self.g(features))
+        return look / (length + 1e-8), jax.nn.relu(_in_blocks(self.g, features))
 
 
 def occlusion_weights(
