@@ -2,7 +2,7 @@
 
     python -m gadjax.train --config configs/bundled.py --config.data.root=DIR --export gadjax/bundled
 
-DIR holds the folders jrdb, social_cad and eth_ucy. docs/results.md has its time and scores.
+DIR holds the folders jrdb, social_cad and eth_ucy. docs/results.md has its scores.
 """
 
 from ml_collections import ConfigDict

@@ -2,7 +2,7 @@
 
     python -m gadjax.train --config configs/demo.py
 
-It is tested on a place that it didn't train on. docs/results.md has its time and scores.
+It is tested on a place that it didn't train on. docs/results.md has its scores.
 """
 
 from ml_collections import ConfigDict

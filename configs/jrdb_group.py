@@ -2,7 +2,7 @@
 
     python -m gadjax.train --config configs/jrdb_group.py --config.data.root=DIR
 
-docs/results.md has its time and scores. With the frames at hand, --config.model.backbone=resnet50 is the paper's model.
+docs/results.md has its scores. With the frames at hand, --config.model.backbone=resnet50 is the paper's model.
 """
 
 from ml_collections import ConfigDict

@@ -54,7 +54,7 @@ def encode_appearance(
     looks, values = (np.zeros(shape.shape, np.float32) for shape in shapes)
     for start in range(0, len(stored), size):
         piece, rows = stored[start : start + size], slice(start, start + size)
-        looks[rows], values[rows] = _project(network, piece if len(piece) == size else padded(piece, size))
+        looks[rows], values[rows] = _project(network, jnp.asarray(piece if len(piece) == size else padded(piece, size)))
     person, present = padded(scene.row_person, room), padded(np.ones(len(stored), np.float32), room)
     weights = np.asarray(_weights(looks, person, present, bucket(len(scene.ids), 64)))[: len(stored)]
     return weights, weights[:, None] * values[: len(stored)]
