@@ -97,7 +97,7 @@ def make_train_step(
 
     def update(state: TrainState, totals: tuple[Any, dict[str, Array]]) -> tuple[TrainState, dict[str, Array]]:
         # pmap returns device 0's copy of each output, so all must be made equal. The statistics already are.
-        gradient, losses = jax.lax.psum(totals, _AXIS)
+        gradient, losses = jax.lax.psum(totals, _AXIS) if len(devices) > 1 else totals
         updates, optimiser_state = optimiser.update(gradient, state.optimiser, state.params)
         params = optax.apply_updates(state.params, updates)
         state = TrainState(state.step + 1, params, state.statistics, optimiser_state)
