@@ -1,5 +1,6 @@
 """TensorFlow and TFDS, imported without start-up noise, GPUs or network access."""
 
+import logging
 import os
 import sys
 import tempfile
@@ -25,5 +26,8 @@ with tempfile.TemporaryFile() as _noise:
 
 # Otherwise a builder may ask Google's bucket about every new data set. TFDS has no public switch for that.
 gcs_utils._is_gcs_disabled = True
+
+# TFDS warns about records that are not built yet, which is the ordinary case.
+logging.getLogger("absl").addFilter(lambda record: "has no dataset_info.json" not in record.getMessage())
 
 __all__ = ["tf", "tfds"]

@@ -1,7 +1,6 @@
 """Messages and progress bars."""
 
 import datetime
-import logging
 import operator
 import time
 from collections.abc import Iterable, Iterator
@@ -11,9 +10,6 @@ from rich import progress
 from rich.console import Console
 
 Item = TypeVar("Item")
-
-# Orbax and TFDS warn about ordinary things, such as a metrics file that was never asked for.
-logging.getLogger("absl").setLevel(logging.CRITICAL)
 
 # Names and paths are the user's text, so nothing in them may be read as markup.
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)

@@ -1,5 +1,6 @@
 """Orbax checkpoints: the two latest for resuming, and the two best on validation. A damaged one is passed over."""
 
+import logging
 import shutil
 import zlib
 from pathlib import Path
@@ -16,6 +17,9 @@ from gadjax.exported import named_arrays
 from gadjax.training.hosts import is_lead, wait_for_all
 from gadjax.training.step import TrainState
 from gadjax.training.workdir import Workdir
+
+# Orbax warns about ordinary things, such as a metrics file that was never asked for.
+logging.getLogger("absl").setLevel(logging.CRITICAL)
 
 _CHECKSUM = "crc32"
 _NO_SCORE = -np.inf
