@@ -99,7 +99,7 @@ def _table(runs: dict[Path, Metrics]) -> Table:
     named = [(title, list(some.values())) for title, some in zip(_titles(recipes), recipes, strict=True)]
     rows = [_row(title, some, [*columns], [one.get("seed") for one in some]) for title, some in named]
     # Runs whose training clips differ may have chosen different thresholds.
-    rules = _parted(runs, lambda metrics: baseline_rows(metrics))
+    rules = _parted(runs, baseline_rows)
     for some in rules:
         suffix = f" ({next(iter(some)).name})" if len(rules) > 1 else ""
         rows += [

@@ -9,6 +9,7 @@ import optax
 from flax import nnx
 from jaxtyping import Array, Bool, Float
 from scipy.optimize import linear_sum_assignment
+from scipy.special import expit
 
 from gadjax.activity.decoding import ClipScores
 from gadjax.activity.losses import weighted
@@ -133,7 +134,7 @@ class GroupClues(Method):
     def clip_scores(scores: Queries, clusters: int | None) -> ClipScores:
         """The surest queries claim their people first."""
         logits, size, points, centres, seen = map(np.asarray, scores)
-        chance = 1 / (1 + np.exp(-logits))
+        chance = expit(logits)
         membership = np.zeros((len(chance), len(seen)), np.float32)
         for query in np.argsort(-chance.max(1))[: (chance.max(1) > _LOWEST_SCORE).sum()]:
             distances = np.linalg.norm(points[query, : round(size[query] * _MEMBERS), None] - centres[seen], axis=-1)
