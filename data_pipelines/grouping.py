@@ -105,6 +105,11 @@ class Grouping:
     def people(self) -> tuple[TrackId, ...]:
         return tuple(dict.fromkeys([*(member for group in self.groups for member in group.members), *self.outliers]))
 
+    def at(self, frame: int) -> "Grouping":
+        """The groups that hold in this frame, whether or not their members are in view then."""
+        held = (one for one in self.groups if one.frames is None or one.frames[0] <= frame <= one.frames[1])
+        return Grouping.among(self.people, held)
+
     def at_least(self, size: int) -> "Grouping":
         """The members of smaller groups become outliers."""
         return Grouping.among(self.people, (group for group in self.groups if len(group.members) >= size))

@@ -19,7 +19,19 @@ from data_pipelines.terminal import printable
 BODY_METRES = 1.7
 """How tall a person on the ground counts as."""
 UNKNOWN_FACING = -1
-_ROW_FIELDS = ("row_time", "row_person", "row_box", "row_facing", "row_confidence")
+MOTIONS = ("walking", "standing", "sitting", "queueing")
+"""The activities that tracks alone can show."""
+MOTION_LABELS = ("", *MOTIONS)
+_ROW_FIELDS = (
+    "row_time",
+    "row_person",
+    "row_box",
+    "row_facing",
+    "row_confidence",
+    "row_angle",
+    "row_group",
+    "row_motion",
+)
 
 RowChoice = Bool[np.ndarray, " R"] | Int[np.ndarray, " S"] | slice
 
@@ -76,6 +88,12 @@ class Scene:
     notes: tuple[str, ...] = ()
     """What a reader of the results should know about the input."""
     reading: Reading = dataclasses.field(default_factory=Reading)
+    row_angle: Float[np.ndarray, " R"] | None = None
+    """The person faces (cos a, sin a) in the boxes' own x and y. It is in radians, and NaN where it is unknown."""
+    row_group: Int[np.ndarray, " R"] | None = None
+    """Labels made frame by frame. The rows of one frame that share a number are together, and 0 is unlabelled."""
+    row_motion: Int[np.ndarray, " R"] | None = None
+    """Each row's labelled place in `MOTION_LABELS`."""
 
     def __post_init__(self) -> None:
         # Both may hold a file's name, whose bytes need not be text.
