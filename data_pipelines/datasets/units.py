@@ -50,7 +50,10 @@ def in_pixels(scene: Scene, image_size: Size | None) -> Scene:
         )
     summary = f"{scene.reading.summary} The boxes are shares of the {image_size[0]}×{image_size[1]} image."
     reading = dataclasses.replace(scene.reading, summary=summary)
-    return dataclasses.replace(scene, row_box=scene.row_box * np.tile(image_size, 2), reading=reading)
+    if (angle := scene.row_angle) is not None:
+        # The two axes are stretched unequally, which turns every direction between them.
+        angle = np.arctan2(np.sin(angle) * image_size[1], np.cos(angle) * image_size[0])
+    return dataclasses.replace(scene, row_box=scene.row_box * np.tile(image_size, 2), row_angle=angle, reading=reading)
 
 
 def in_metres(scene: Scene, metres_per_unit: float | None) -> Scene:

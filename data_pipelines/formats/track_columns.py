@@ -19,6 +19,7 @@ MOT_LAYOUT = ("frame", "id", "x", "y", "w", "h", "confidence", "class", "visibil
 OBSMAT_LAYOUT = ("frame", "id", "x", "z", "y", "vx", "vz", "vy")
 CORNERS = ("x1", "y1", "x2", "y2")
 GROUND = ("x", "y")
+FACING_DEGREES, FACING_RADIANS = "facing_deg", "facing_rad"
 _BOX_FORMS = (
     CORNERS,
     ("x1", "y1", "w", "h"),
@@ -46,6 +47,8 @@ _SPELLINGS = {
     "confidence": ("conf", "score"),
     "class": ("classid", "cls"),
     "class_name": (),
+    FACING_DEGREES: ("facingdegrees",),
+    FACING_RADIANS: ("facingradians",),
 }
 
 

@@ -21,6 +21,7 @@ from data_pipelines.formats.tables import Table, read_table, table_of, to_cell
 from data_pipelines.formats.track_checks import check_layout
 from data_pipelines.formats.track_classes import keep_people
 from data_pipelines.formats.track_columns import (
+    FACING_RADIANS,
     GROUND,
     MOT_LAYOUT,
     OBSMAT_LAYOUT,
@@ -31,6 +32,7 @@ from data_pipelines.formats.track_columns import (
     with_plain_boxes,
     without_numbered_header,
 )
+from data_pipelines.formats.track_facing import notes_on_unused_facing, read_angles
 from data_pipelines.formats.track_rows import NO_ID, TrackRows, drop_absent, drop_repeats, read_ids
 from data_pipelines.formats.track_times import find_time_column, read_frames
 from data_pipelines.scene import Reading, Scene
@@ -39,7 +41,7 @@ from data_pipelines.tracking.detections import Detections
 TrackSource: TypeAlias = Path | pd.DataFrame | ArrayLike | Iterable[object]
 
 _UNUSED_MOT_VALUES = (1, -1, -1, -1)
-_OWN_LINE = re.compile(rb'\d+,(-?\d+|".*"),[^,]+,[^,]+(,[^,]+,[^,]+,1,-1,-1,-1)?\n')
+_OWN_LINE = re.compile(rb'\d+,(-?\d+|".*"),[^,]+,[^,]+(,[^,]+,[^,]+,1,-1,-1,-1)?\n|frame,id,x,y,(w,h,)?facing_rad\n')
 
 
 def read_tracks(path: Path, columns: str | None = None) -> Scene:
@@ -79,7 +81,9 @@ def read_boxes(source: TrackSource, with_confidence: bool = False, columns: str 
     detections = None
     if ids:
         confidence = rows.table.numbers("confidence", default=1) if with_confidence else None
-        scene = Scene.from_rows(name, frame, person, boxes, row_confidence=confidence)
+        if (angles := read_angles(rows)) is None:
+            notes += notes_on_unused_facing(rows.table)
+        scene = Scene.from_rows(name, frame, person, boxes, row_confidence=confidence, row_angle=angles)
         scene = dataclasses.replace(scene, ids=tuple(ids[place] for place in np.flatnonzero(np.bincount(person))))
         limits.check(rows.table.path, len(scene.ids), limits.PEOPLE, "people")
         if len(scene.row_box) < len(rows.table):
@@ -140,7 +144,7 @@ def _confidence(table: Table) -> Float[np.ndarray, " R"]:
 
 
 def write_tracks(path: Path, scene: Scene) -> None:
-    """The file has MOTChallenge's columns, or frame,id,x,y on the ground."""
+    """The file has MOTChallenge's columns, or frame,id,x,y on the ground. With facing, it has a header."""
     import pyarrow as pa
     import pyarrow.csv  # ten times as fast as pandas, which shows in a crowd
 
@@ -149,12 +153,17 @@ def write_tracks(path: Path, scene: Scene) -> None:
     start, rows = scene.row_box[:, :2], len(scene.row_box)
     columns = [scene.frames[scene.row_time], ids[scene.row_person], *start.round(6).T]
     if not scene.on_ground:
-        columns += [
-            *(scene.row_box[:, 2:] - start).round(6).T,
-            *(np.full(rows, fill, np.int8) for fill in _UNUSED_MOT_VALUES),
-        ]
-    table = pa.table(columns, names=list(MOT_LAYOUT[: len(columns)]))
+        columns += [*(scene.row_box[:, 2:] - start).round(6).T]
+    if not scene.on_ground and scene.row_angle is None:
+        columns += [np.full(rows, fill, np.int8) for fill in _UNUSED_MOT_VALUES]
+    names = list(MOT_LAYOUT[: len(columns)])
+    if scene.row_angle is not None:
+        names.append(FACING_RADIANS)
+        columns.append(pa.array(scene.row_angle.round(6), from_pandas=True))
+    table = pa.table(columns, names=names)
     with path.open("wb") as file:
+        if scene.row_angle is not None:
+            file.write(",".join(names).encode() + b"\n")
         if scene.reading.counts_from_zero and rows and columns[0][0] > 0:
             # Only a row in frame 0 tells that the video starts there, so nobody gets one.
             nobody = (0, NO_ID, 0, 0, 0, 0, *_UNUSED_MOT_VALUES)[: len(columns)]
