@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from data_pipelines.datasets.timed_truth import has_time
 from data_pipelines.errors import InputError
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene, truth_of
@@ -36,6 +37,12 @@ class DataSet:
             if unknown := named - set(self.activities):
                 raise InputError(f"{self.name} lists the activities {self.activities}, but has {sorted(unknown)} too.")
 
+    @classmethod
+    def of_recordings(cls, name: str, splits: dict[str, list[Scene]], notes: tuple[str, ...] = ()) -> "DataSet":
+        """Its activities are those that its true groups have."""
+        named = {group.activity for scenes in splits.values() for scene in scenes for group in truth_of(scene).groups}
+        return cls(name, "groups", tuple(sorted(named)) or ("",), splits, notes=notes)
+
     def with_each(self, clips_of: Callable[[Scene], Iterable[Scene]]) -> "DataSet":
         """With each clip replaced by those that the function makes of it."""
         splits = {name: [new for clip in clips for new in clips_of(clip)] for name, clips in self.splits.items()}
@@ -46,7 +53,9 @@ class DataSet:
         """With one group at most for each person, as the half metric has it. Other benchmarks' clips already do."""
         if self.benchmark != "groups":
             return self
-        return self.with_each(lambda scene: [dataclasses.replace(scene, truth=scene.main_groups(truth_of(scene)))])
+        whole = self.with_each(lambda scene: [dataclasses.replace(scene, truth=scene.main_groups(truth_of(scene)))])
+        pairs = zip(self.borrowed, whole.borrowed, strict=True)
+        return dataclasses.replace(whole, borrowed=tuple(old if has_time(old) else new for old, new in pairs))
 
     @property
     def reported_split(self) -> str:

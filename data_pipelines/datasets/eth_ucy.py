@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from data_pipelines.dataset import DataSet
-from data_pipelines.datasets.splits import parts_by_name
-from data_pipelines.errors import Faults, InputError
+from data_pipelines.datasets.splits import read_named_scenes
+from data_pipelines.errors import InputError
 from data_pipelines.formats.tables import as_id, read_text
 from data_pipelines.formats.tracks import read_tracks
 from data_pipelines.grouping import Grouping, TrackId
@@ -21,16 +21,10 @@ Pass --config.data.root=DIR, where each folder in DIR holds an obsmat.txt and a 
 
 
 def read_eth_ucy(root: Path, validation: Sequence[str] = (), test: Sequence[str] = ()) -> DataSet:
-    folders = sorted(path.parent for path in root.glob("*/obsmat.txt"))
+    folders = {path.parent.name: path.parent for path in sorted(root.glob("*/obsmat.txt"))}
     if not folders:
         raise InputError(f"Found no ETH or UCY scene in {root}.\n{_HOW_TO_GET}")
-    parts, faults = parts_by_name([folder.name for folder in folders], validation, test), Faults()
-    splits: dict[str, list[Scene]] = {"train": [], "validation": [], "test": []}
-    for folder in folders:
-        with faults.gather():
-            splits[parts[folder.name]].append(_read_scene(folder))
-    faults.raise_any(root)
-    return DataSet("ETH/UCY", "groups", ("",), splits)
+    return DataSet.of_recordings("ETH/UCY", read_named_scenes(root, folders, _read_scene, validation, test))
 
 
 def _read_scene(folder: Path) -> Scene:

@@ -1,6 +1,6 @@
 """Groups and activities as a number for each of a scene's rows, which is how labels with time are compared."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from jaxtyping import Int
@@ -18,12 +18,33 @@ def true_row_groups(scene: Scene) -> Int[np.ndarray, " R"]:
 
 def true_row_motions(scene: Scene) -> Int[np.ndarray, " R"]:
     """Each row gets its place in `MOTION_LABELS`. Any other activity counts as none."""
-    if scene.row_motion is not None:
-        return scene.row_motion
-    truth, motions = truth_of(scene), np.zeros(len(scene.row_box), int)
-    for group, rows in zip(truth.groups, _rows_of_groups(scene, truth), strict=True):
-        if (name := group.activity.casefold()) in MOTION_LABELS:
-            motions[rows] = MOTION_LABELS.index(name)
+    return row_motions(scene, truth_of(scene)) if scene.row_motion is None else scene.row_motion
+
+
+def labelled_times(scene: Scene) -> Int[np.ndarray, " S"]:
+    """These are the places in the scene's frames of those that have labels."""
+    if scene.row_group is None:
+        return np.arange(len(scene.frames))
+    return np.unique(scene.row_time[scene.row_group != UNLABELLED])
+
+
+def instant_groups(scene: Scene, row_group: Int[np.ndarray, " R"]) -> Int[np.ndarray, " R"]:
+    """Each group at each instant gets a number of its own, counted from 0 in order of time."""
+    return np.unique(scene.row_time * (row_group.max(initial=0) + 1) + row_group, return_inverse=True)[1]
+
+
+def motion_numbers(activities: Iterable[str], synonyms: Mapping[str, str] | None = None) -> Int[np.ndarray, " C"]:
+    """Each activity gets its place in `MOTION_LABELS`, under its own name or its synonym. Any other counts as none."""
+    names = ((synonyms or {}).get(activity, activity.casefold()) for activity in activities)
+    return np.array([MOTION_LABELS.index(name if name in MOTION_LABELS else "") for name in names], int)
+
+
+def row_motions(scene: Scene, grouping: Grouping, synonyms: Mapping[str, str] | None = None) -> Int[np.ndarray, " R"]:
+    """A row gets the `motion_numbers` of its group's activity."""
+    motions = np.zeros(len(scene.row_box), int)
+    of_groups = motion_numbers((group.activity for group in grouping.groups), synonyms)
+    for motion, rows in zip(of_groups, _rows_of_groups(scene, grouping), strict=True):
+        motions[rows] = motion
     return motions
 
 

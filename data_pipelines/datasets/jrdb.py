@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from data_pipelines.dataset import DataSet
+from data_pipelines.datasets.jrdb_motions import JrdbMotions
 from data_pipelines.datasets.locating import locate
 from data_pipelines.errors import Faults, InputError
 from data_pipelines.footage.frame_folder import FrameFolder
@@ -42,7 +43,7 @@ class _LabelledSequence(NamedTuple):
     """The toolkit numbers the sequences from 0, in order of name."""
     scene: Scene
     row_group: Int[np.ndarray, " R"]
-    """Each row has its own group number, since a track may change group."""
+    """Each row has its group number as the file gives it."""
 
 
 def read_jrdb(root: Path, pixels: bool = False, key_frames: bool = False) -> DataSet:
@@ -57,9 +58,10 @@ def read_jrdb(root: Path, pixels: bool = False, key_frames: bool = False) -> Dat
     sequences = _read_label_files(label_files) if label_files else _read_export(export)
 
     splits: dict[str, list[Scene]] = {"train": [], "validation": [], "test": []}
-    faults = Faults()
+    faults, motions = Faults(), JrdbMotions(root)
     for number, scene, row_group in sequences:
         with faults.gather():
+            scene = motions.added_to(scene, number)
             if pixels:
                 folder = root / _IMAGES / scene.name if label_files else _numbered_folder(root / _IMAGES, number)
                 scene = dataclasses.replace(scene, footage=_footage(folder, scene))
@@ -89,7 +91,7 @@ def _label_files(root: Path) -> list[Path]:
 
 def _key_clips(scene: Scene, row_group: Int[np.ndarray, " R"], number: int) -> list[Scene]:
     """A clip has a key frame's people and groups, with their boxes there and in the key frame before."""
-    clips, unlabelled = [], dataclasses.replace(scene, truth=None)
+    clips, unlabelled = [], dataclasses.replace(scene, truth=None, row_group=None, row_motion=None)
     for time, rows in enumerate(scene.rows_by_frame()):
         in_either_frame = np.isin(scene.row_time, (time - 1, time))
         is_in_key_frame = np.isin(scene.row_person, scene.row_person[rows])
@@ -111,7 +113,8 @@ def _sequence(
     truth = Grouping.by_votes(scene.ids, zip(track.tolist(), group.tolist(), strict=True))
     # These are the rows that the scene keeps, in its order: by frame, and then by track.
     _, kept_rows = np.unique(np.column_stack([frame, track]), axis=0, return_index=True)
-    return _LabelledSequence(number, dataclasses.replace(scene, truth=truth), group[kept_rows])
+    from_one = group[kept_rows] - group.min(initial=0) + 1
+    return _LabelledSequence(number, dataclasses.replace(scene, truth=truth, row_group=from_one), group[kept_rows])
 
 
 def _read_export(path: Path) -> list[_LabelledSequence]:

@@ -1,4 +1,4 @@
-"""gadjax scene folders: a MOTChallenge sequence with a `groups.csv`."""
+"""gadjax scene folders: a MOTChallenge sequence with a `groups.csv` or a `groups_by_frame.csv`."""
 
 import dataclasses
 import os
@@ -10,26 +10,30 @@ from numpy.typing import ArrayLike
 
 from data_pipelines.dataset import DataSet
 from data_pipelines.datasets.recording import Pixels, assembled
-from data_pipelines.datasets.splits import parts_by_name
-from data_pipelines.errors import Faults, InputError
+from data_pipelines.datasets.splits import read_named_scenes
+from data_pipelines.datasets.timed_truth import with_listed_groups
+from data_pipelines.errors import InputError
 from data_pipelines.footage.base import FRAME_FOLDER, VIDEO_SUFFIXES, Size
+from data_pipelines.formats.groups_by_frame import GROUPS_BY_FRAME, read_groups_by_frame
 from data_pipelines.formats.groups_csv import read_groups
 from data_pipelines.formats.seqinfo import SceneInfo, read_seqinfo
 from data_pipelines.formats.track_columns import Columns, stated_text
 from data_pipelines.formats.track_tools import saved_frames
 from data_pipelines.formats.tracks import TrackSource, read_boxes, read_tracks
-from data_pipelines.grouping import Grouping
+from data_pipelines.grouping import Grouping, TrackId
 from data_pipelines.scene import Scene, truth_of
 from data_pipelines.terminal import console, printable
 from data_pipelines.tracking.detector import Detector
 
 TRACK_FILES = ("gt/gt.txt", "tracks.txt")
+_TRACK_SOURCES = (*TRACK_FILES, "tracks.csv")
+"""A tracks.csv is read too, but it is always the user's own: predict neither writes nor replaces one."""
 OVERLAY = "groups.mp4"
 _MOST_READINGS, _MOST_NOTES = 3, 10
 """How many lines a data set gets, however many scenes it has."""
 _LAYOUT = """Pass --config.data.root=DIR, where DIR is a scene folder or a folder of them. A scene folder holds:
-  gt/gt.txt or tracks.txt   frame,id,x,y,w,h
-  groups.csv                track,group[,activity,first_frame,last_frame]
+  gt/gt.txt or tracks.txt   frame,id,x,y,w,h; or a tracks.csv with a header
+  groups.csv                track,group[,activity,first_frame,last_frame]; or a groups_by_frame.csv of frame,members
   img1/ or one video file   the pixels, unless model.backbone is none
   seqinfo.ini               frameRate, imWidth and imHeight, unless a video gives them"""
 
@@ -74,6 +78,8 @@ def _settings_beside(tracks: object, pixels: object) -> SceneInfo:
         for name in (*TRACK_FILES, "det/det.txt"):
             if (whole := tracks.absolute()).match(name):
                 return read_seqinfo(whole.parents[name.count("/")] / "seqinfo.ini", _is_video(pixels))
+        if tracks == _tracks_in(tracks.parent):
+            return read_seqinfo(tracks.parent / "seqinfo.ini", _is_video(pixels))
     if isinstance(pixels, Path):
         settings = read_seqinfo(pixels.absolute().parent / "seqinfo.ini", _is_video(pixels))
         if pixels.name == (settings.pixels or FRAME_FOLDER):
@@ -86,31 +92,55 @@ def _is_video(pixels: object) -> bool:
 
 
 def _tracks_in(folder: Path) -> Path | None:
-    return next((folder / name for name in TRACK_FILES if (folder / name).is_file()), None)
+    return next((folder / name for name in _TRACK_SOURCES if (folder / name).is_file()), None)
 
 
-def _read_folder(folder: Path, settings: SceneInfo, pixels: Pixels | None, wants_pixels: bool) -> Scene:
+def _read_folder(
+    folder: Path, settings: SceneInfo, pixels: Pixels | None, wants_pixels: bool, default_fps: float | None = None
+) -> Scene:
     if (tracks := _tracks_in(folder)) is None:
-        raise InputError(f"{folder} has no {' or '.join(TRACK_FILES)}")
+        raise InputError(f"{folder} has no {' or '.join(_TRACK_SOURCES)}")
     settings = settings.over(read_seqinfo(folder / "seqinfo.ini", _is_video(pixels)))
     scene = dataclasses.replace(read_tracks(tracks, settings.columns), name=folder.resolve().name)
     if pixels is None and (wants_pixels or not (settings.fps and settings.image_size)):
         pixels = _find_pixels(folder, settings.pixels or FRAME_FOLDER)
+    if scene.fps is None and not _is_video(pixels):
+        settings = settings.over(SceneInfo(default_fps))
     return assembled(scene, pixels, settings)
 
 
-def read_scene_folder(folder: Path, pixels: bool = True) -> Scene:
-    """With its labels. Without `pixels`, frames and videos are opened only for what `seqinfo.ini` doesn't say."""
-    scene = _read_folder(folder, SceneInfo(), None, pixels)
-    if not (folder / "groups.csv").exists():
+def read_scene_folder(folder: Path, pixels: bool = True, fps: float | None = None) -> Scene:
+    """With its labels. Without `pixels`, frames and videos are opened only for what `seqinfo.ini` doesn't say.
+
+    `fps` holds where nothing in the folder gives the frame rate.
+    """
+    scene = _read_folder(folder, SceneInfo(), None, pixels, fps)
+    if not any((folder / name).exists() for name in ("groups.csv", GROUPS_BY_FRAME)):
         return scene
     # A video that is cut off leaves out tracks that the labels may name.
     ids = (
         read_tracks(scene.reading.file, scene.reading.columns).ids if scene.notes and scene.reading.file else scene.ids
     )
+    if (folder / GROUPS_BY_FRAME).exists():
+        return _with_groups_by_frame(scene, folder, ids)
     truth = read_groups(folder / "groups.csv", ids)
     notes = (*scene.notes, *truth.notes)
     return dataclasses.replace(scene, truth=truth if ids == scene.ids else truth.within(scene.ids), notes=notes)
+
+
+def _with_groups_by_frame(scene: Scene, folder: Path, ids: Sequence[TrackId]) -> Scene:
+    listed = read_groups_by_frame(folder / GROUPS_BY_FRAME, ids)
+    labelled = {group.frame for group in listed}
+    untracked = labelled.difference(scene.frames.tolist())
+    if untracked == labelled:
+        raise InputError(f"{folder / GROUPS_BY_FRAME} labels no frame that the tracks have.")
+    if untracked:
+        scene = scene.noting(
+            f"{scene.name} has no tracks in {len(untracked):,} of its {len(labelled):,} labelled frames."
+        )
+    if (folder / "groups.csv").exists():
+        scene = scene.noting(f"The labels of {scene.name} are its {GROUPS_BY_FRAME}, and its groups.csv is ignored.")
+    return with_listed_groups(scene, listed)
 
 
 def _find_pixels(folder: Path, name: str) -> Path | None:
@@ -124,37 +154,35 @@ def _find_pixels(folder: Path, name: str) -> Path | None:
     return videos[0] if videos else None
 
 
-def read_scene_folders(root: Path, validation: Sequence[str], test: Sequence[str], pixels: bool = True) -> DataSet:
+def read_scene_folders(
+    root: Path, validation: Sequence[str], test: Sequence[str], pixels: bool = True, fps: float | None = None
+) -> DataSet:
     """The scenes under `root`. Those not named for validation or test are for training."""
 
     def is_scene(folder: Path) -> bool:
-        return any((folder / name).exists() for name in (*TRACK_FILES, "groups.csv", "seqinfo.ini"))
+        return any((folder / name).exists() for name in (*_TRACK_SOURCES, "groups.csv", GROUPS_BY_FRAME, "seqinfo.ini"))
 
     folders = [root.resolve()] if is_scene(root) else sorted(filter(is_scene, root.glob("*/")))
     if not folders:
         raise InputError(f"Found no scene folder in {root}.\n{_LAYOUT}")
-    parts = parts_by_name([folder.name for folder in folders], validation, test)
-    faults = Faults()
     spelled: dict[str, str] = {}
-    splits: dict[str, list[Scene]] = {"train": [], "validation": [], "test": []}
-    for folder in folders:
-        with faults.gather():
-            scene = read_scene_folder(folder, pixels)
-            truth = truth_of(scene).at_least(2)
-            groups = tuple(
-                dataclasses.replace(group, activity=spelled.setdefault(group.activity.casefold(), group.activity))
-                for group in truth.groups
-            )
-            scene = dataclasses.replace(scene, name=folder.name, truth=Grouping(groups, truth.outliers))
-            splits[parts[folder.name]].append(scene)
-    faults.raise_any(root)
+
+    def read(folder: Path) -> Scene:
+        scene = read_scene_folder(folder, pixels, fps)
+        truth = truth_of(scene).at_least(2)
+        groups = tuple(
+            dataclasses.replace(group, activity=spelled.setdefault(group.activity.casefold(), group.activity))
+            for group in truth.groups
+        )
+        return dataclasses.replace(scene, name=folder.name, truth=Grouping(groups, truth.outliers))
+
+    splits = read_named_scenes(root, {folder.name: folder for folder in folders}, read, validation, test)
     scenes = [scene for split in splits.values() for scene in split]
     console.print(
         "\n".join(_first([f"{scene.name}: {scene.reading.summary}" for scene in scenes], _MOST_READINGS, "scenes"))
     )
     notes = _first([note for scene in scenes for note in scene.notes], _MOST_NOTES, "notes")
-    activities = tuple(sorted(spelled.values())) or ("",)
-    return DataSet(printable(root.resolve().name), "groups", activities, splits, notes=notes)
+    return DataSet.of_recordings(printable(root.resolve().name), splits, notes)
 
 
 def _first(lines: Sequence[str], count: int, things: str) -> tuple[str, ...]:

@@ -10,13 +10,15 @@ import numpy as np
 from jaxtyping import Int
 
 from data_pipelines.dataset import DataSet
+from data_pipelines.datasets.frame_labels import row_groups, row_motions
 from data_pipelines.errors import Faults, InputError, check_choice
 from data_pipelines.footage.frame_folder import FrameFolder
 from data_pipelines.formats.tables import read_table
 from data_pipelines.grouping import Group, Grouping, TrackId
-from data_pipelines.scene import Scene
+from data_pipelines.scene import Scene, truth_of
 
 ACTIVITIES = ("NA", "Crossing", "Waiting", "Queueing", "Walking", "Talking")
+_MOTION_OF_ACTIVITY = {"Crossing": "walking", "Waiting": "standing", "Talking": "standing"}
 SEQUENCES = range(1, 45)
 HELD_OUT = {"validation": (12, 13, 14, 26, 27), "test": (5, 6, 7, 8, 9, 10, 11, 15, 16, 25, 28, 29)}
 _FPS = 30.0  # assumed: the labels don't give it
@@ -53,6 +55,10 @@ def read_social_cad(root: Path, split: str = "all", pixels: bool = False) -> Dat
     absent = [str(sequence) for sequence in SEQUENCES if sequence not in files]
     notes = (f"Only part of Social-CAD: sequences {', '.join(absent)} are absent.",) if absent else ()
     return DataSet("Social-CAD", "social_cad", ACTIVITIES, splits, notes=notes)
+
+
+def image_size_of(sequence: int) -> tuple[int, int]:
+    return _WIDE_IMAGE_SIZE if sequence in _WIDE_SEQUENCES else _IMAGE_SIZE
 
 
 def _with_footage(clips: list[Scene], folder: Path) -> list[Scene]:
@@ -101,7 +107,7 @@ def read_annotations(path: Path, sequence: int) -> list[Scene]:
                 boxes[None, rows],
                 ids=tuple(ids),
                 frames=np.array([number]),
-                image_size=_WIDE_IMAGE_SIZE if sequence in _WIDE_SEQUENCES else _IMAGE_SIZE,
+                image_size=image_size_of(sequence),
                 truth=Grouping(tuple(groups)),
             )
         )
@@ -128,7 +134,10 @@ def _join(name: str, clips: Sequence[Scene], labels: Sequence[tuple[TrackId, int
     frame = np.array([clip.frames[0] for clip in clips for _ in clip.ids])
     boxes = np.array([box for clip in clips for box in clip.row_box])
     size = clips[0].image_size if clips else None
-    scene = Scene.from_rows(name, frame, [track for track, _ in labels], boxes, image_size=size, fps=_FPS)
+    group = np.array([number for clip in clips for number in row_groups(clip, truth_of(clip))], int)
+    motion = np.array([one for clip in clips for one in row_motions(clip, truth_of(clip), _MOTION_OF_ACTIVITY)], int)
+    tracks = [track for track, _ in labels]
+    scene = Scene.from_rows(name, frame, tracks, boxes, image_size=size, fps=_FPS, row_group=group, row_motion=motion)
     return dataclasses.replace(scene, truth=Grouping.by_votes(scene.ids, labels))
 
 

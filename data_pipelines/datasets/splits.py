@@ -1,12 +1,16 @@
 """Which recordings train, and which are held out."""
 
 import dataclasses
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from data_pipelines.dataset import DataSet
-from data_pipelines.errors import InputError, check_choice
+from data_pipelines.dataset import SPLITS, DataSet
+from data_pipelines.datasets.frame_labels import labelled_times
+from data_pipelines.datasets.timed_truth import cut_keeping_time
+from data_pipelines.errors import Faults, InputError, check_choice
 from data_pipelines.scene import Scene
 
 
@@ -17,6 +21,24 @@ def parts_by_name(names: Sequence[str], validation: Sequence[str], test: Sequenc
     if both := set(validation) & set(test):
         raise InputError(f"{', '.join(sorted(both))} can't be in both data.validation and data.test.")
     return {name: "test" if name in test else "validation" if name in validation else "train" for name in names}
+
+
+def read_named_scenes(
+    root: Path, paths: Mapping[str, Path], read: Callable[[Path], Scene], validation: Sequence[str], test: Sequence[str]
+) -> dict[str, list[Scene]]:
+    """Each scene goes to the split that names it. The faults of all are raised together."""
+    parts, faults = parts_by_name(list(paths), validation, test), Faults()
+    splits: dict[str, list[Scene]] = {split: [] for split in SPLITS}
+    for name, path in paths.items():
+        with faults.gather():
+            splits[parts[name]].append(read(path))
+    faults.raise_any(root)
+    return splits
+
+
+def hold_out_named(data: DataSet, split_of_scene: Mapping[str, str]) -> DataSet:
+    splits = {split: [scene for scene in data.clips if split_of_scene[scene.name] == split] for split in SPLITS}
+    return dataclasses.replace(data, splits=splits)
 
 
 def train_on_validation(data: DataSet) -> DataSet:
@@ -54,7 +76,20 @@ def hold_out_fold(data: DataSet, fold: int, folds: int) -> DataSet:
     return dataclasses.replace(data, splits=splits, notes=notes, protocol="")
 
 
+def hold_out_stretch(data: DataSet, fold: int, folds: int) -> DataSet:
+    """One stretch of time of each training recording joins the validation split."""
+    parts = [part for clip in data.splits["train"] for part in _stretches(clip, folds)]
+    train = [clip for clip, number in parts if number != fold]
+    validation = data.splits["validation"] + [clip for clip, number in parts if number == fold]
+    notes = (*data.notes, f"Validation has stretch {fold} of each training recording's {folds}, counted from 0.")
+    return dataclasses.replace(data, splits={**data.splits, "train": train, "validation": validation}, notes=notes)
+
+
 def _stretches(recording: Scene, folds: int) -> list[tuple[Scene, int]]:
-    """Its consecutive parts, each with its fold."""
-    parts = np.array_split(np.arange(len(recording.frames)), folds)
-    return [(recording.cut(times[0], times[-1] + 1), fold) for fold, times in enumerate(parts) if len(times)]
+    """Its consecutive parts have equal shares of its labelled instants, and come with their folds."""
+    shares = [times for times in np.array_split(labelled_times(recording), folds) if len(times)]
+    if not shares:
+        return []
+    halfway = [(earlier[-1] + later[0] + 1) // 2 for earlier, later in itertools.pairwise(shares)]
+    bounds = itertools.pairwise([0, *halfway, len(recording.frames)])
+    return [(cut_keeping_time(recording, start, stop), fold) for fold, (start, stop) in enumerate(bounds)]

@@ -7,7 +7,21 @@ from typing import NamedTuple
 from data_pipelines.errors import InputError
 from gadjax.config.fields import PathUse, Rules, Section, Value, fields_of, setting
 
-FORMATS = ("cafe", "social_cad", "scenes", "panda", "jrdb", "jrdb_act", "eth_ucy", "mixture")
+FORMATS = (
+    "cafe",
+    "social_cad",
+    "scenes",
+    "panda",
+    "jrdb",
+    "jrdb_act",
+    "eth_ucy",
+    "caviar",
+    "new_cad",
+    "cad_dense",
+    "mixture",
+)
+MIXTURE_SETS = ("jrdb", "social_cad", "eth_ucy", "conversations", "new_cad")
+CONVERSATION_FOLDS = 5
 BACKBONES = ("resnet18", "resnet34", "resnet50", "tiny", "none")
 LAST = "last"
 """The `train.select_by` that validates nothing, and takes the last checkpoint."""
@@ -22,13 +36,19 @@ class DataSettings(Section):
     split: str = "view"
     """For cafe, view or place. For social_cad, all or paper. For mixture, the data set that is scored."""
     validation: tuple[str, ...] = ()
-    """For scenes, panda and eth_ucy: the names of the scenes that choose the checkpoint."""
+    """Where a data set has no splits of its own: the names of the scenes that choose the checkpoint."""
     test: tuple[str, ...] = ()
     """The names of those that are scored."""
     train_on_validation: bool = False
     fold: int | None = setting(None, least=0)
     """Validate on this part of the training split, counted from 0."""
     folds: int = setting(4, least=0)
+    sets: tuple[str, ...] = setting(("jrdb", "social_cad", "eth_ucy"), choices=MIXTURE_SETS)
+    """For mixture: the data sets that train."""
+    conversation_fold: int | None = setting(None, least=0, below=CONVERSATION_FOLDS)
+    """For mixture: validate on this fifth of each conversation, counted from 0. `fold` holds for the other sets."""
+    fps: float | None = setting(None, above=0)
+    """For scenes: the frame rate of the folders that don't give theirs."""
     truth_file: str = setting("", path=PathUse.DATA, on_resume=True)
     """For cafe: a gt_tracks.txt to check the labels against."""
     generate: bool = setting(False, on_resume=True)
@@ -48,6 +68,10 @@ class DataSettings(Section):
         super().__post_init__()
         if self.fold is not None and (self.folds < 2 or self.fold >= self.folds):
             raise InputError("data.folds must be at least 2, and data.fold below it.")
+        if self.conversation_fold is not None and self.format != "mixture":
+            raise InputError("data.conversation_fold is for data.format=mixture. Pass data.fold and data.folds=5.")
+        if not self.sets:
+            raise InputError(f"data.sets needs at least one of {', '.join(MIXTURE_SETS)}.")
 
 
 @dataclass(frozen=True)

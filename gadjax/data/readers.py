@@ -8,6 +8,8 @@ from pathlib import Path
 
 from data_pipelines.dataset import SPLITS, DataSet
 from data_pipelines.datasets.cafe import read_cafe
+from data_pipelines.datasets.caviar import read_caviar
+from data_pipelines.datasets.collective import read_cad_dense, read_new_cad
 from data_pipelines.datasets.eth_ucy import read_eth_ucy
 from data_pipelines.datasets.jrdb import read_jrdb
 from data_pipelines.datasets.panda import read_panda
@@ -72,9 +74,12 @@ def _generate_once(root: Path) -> None:
 READERS: dict[str, Reader] = {
     "cafe": _read_cafe,
     "social_cad": lambda root, data, pixels: read_social_cad(root, data.split, pixels),
-    "scenes": lambda root, data, pixels: read_scene_folders(root, data.validation, data.test, pixels),
+    "scenes": lambda root, data, pixels: read_scene_folders(root, data.validation, data.test, pixels, data.fps),
     "panda": lambda root, data, pixels: read_panda(root, data.validation, data.test, pixels),
     "jrdb": lambda root, data, pixels: read_jrdb(root, pixels),
     "jrdb_act": lambda root, data, pixels: read_jrdb(root, pixels, key_frames=True),
     "eth_ucy": lambda root, data, pixels: read_eth_ucy(root, data.validation, data.test),
+    "caviar": lambda root, data, pixels: read_caviar(root, data.validation, data.test),
+    "new_cad": lambda root, data, pixels: read_new_cad(root, data.validation, data.test),
+    "cad_dense": lambda root, data, pixels: read_cad_dense(root),
 }
