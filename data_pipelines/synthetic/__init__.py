@@ -1,1 +1,1 @@
-"""Generated scenes: a café, a crowd and a room."""
+"""Generated scenes: a café, a crowd, a room and a gathering."""

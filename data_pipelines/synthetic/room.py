@@ -48,7 +48,7 @@ def generate_room(rng: np.random.Generator) -> Scene:
     group = np.arange(groups).repeat(sizes)
     # Tables stand square to the walls, and the room is turned at random.
     turn = np.exp(2j * np.pi * rng.random()) * 1j ** rng.integers(4, size=groups)
-    formations = [_formation(size, sits, rng) for size, sits in zip(sizes, group_sits, strict=True)]
+    formations = [formation(size, sits, rng) for size, sits in zip(sizes, group_sits, strict=True)]
     offset = turn[group] * np.concatenate(formations)
     place = _spread_out(group, offset, rng)
     seated, alone, people = group_sits[group], sizes[group] == 1, len(group)
@@ -67,11 +67,11 @@ def generate_room(rng: np.random.Generator) -> Scene:
     return Scene.from_boxes("room", boxes, fps=float(fps), truth=truth)
 
 
-def _complex(points: Float[np.ndarray, "*S 2"]) -> Complex[np.ndarray, "*S"]:
+def as_complex(points: Float[np.ndarray, "*S 2"]) -> Complex[np.ndarray, "*S"]:
     return points @ [1, 1j]
 
 
-def _formation(size: int, seated: bool, rng: np.random.Generator) -> Complex[np.ndarray, " N"]:
+def formation(size: int, seated: bool, rng: np.random.Generator) -> Complex[np.ndarray, " N"]:
     """People sit on the two sides of a table, or stand in a ring. Their places are from the group's centre."""
     if size == 1:
         return np.zeros(1, complex)
@@ -85,7 +85,7 @@ def _formation(size: int, seated: bool, rng: np.random.Generator) -> Complex[np.
     else:
         radius = rng.uniform(*_RING_SCALE) * (_RING_RADIUS + _RING_RADIUS_PER_PERSON * size)
         places = radius * np.exp(2j * np.pi * np.arange(size) / size)
-    return places + _complex(rng.normal(0, _PLACE_STD, (size, 2)))
+    return places + as_complex(rng.normal(0, _PLACE_STD, (size, 2)))
 
 
 def _spread_out(
@@ -96,7 +96,7 @@ def _spread_out(
     gangway, half_side = rng.uniform(*_GANGWAY), 1.5 * np.sqrt(groups)
     for number in range(1, groups):
         members, settled = group == number, group < number
-        centres = _complex(rng.uniform(-half_side, half_side, (_PLACES_TRIED, 2)))
+        centres = as_complex(rng.uniform(-half_side, half_side, (_PLACES_TRIED, 2)))
         clearance = np.abs(centres[:, None, None] + offset[members, None] - place[settled]).min((1, 2))
         place[members] += centres[np.minimum(clearance, gangway).argmax()]
     return place
@@ -104,7 +104,7 @@ def _spread_out(
 
 def _sway(frames: int, seated: Bool[np.ndarray, " N"], rng: np.random.Generator) -> Complex[np.ndarray, "T N"]:
     """Each person follows a random walk, which is scaled so that it doesn't spread with time."""
-    walk = _complex(rng.normal(0, _SWAY_STD, (frames, len(seated), 2)).cumsum(0))
+    walk = as_complex(rng.normal(0, _SWAY_STD, (frames, len(seated), 2)).cumsum(0))
     restlessness = rng.uniform(1, np.where(seated, _MOST_SWAY_SEATED, _MOST_SWAY_STANDING))
     return walk / np.sqrt(np.arange(1, frames + 1))[:, None] * restlessness
 
