@@ -6,6 +6,9 @@ import pytest
 from data_pipelines.datasets.frame_labels import UNLABELLED, row_groups
 from data_pipelines.scene import MOTION_LABELS, MOTIONS
 from data_pipelines.synthetic.gathering import generate_gathering
+from data_pipelines.synthetic.gathering.labels import clear_groups
+from data_pipelines.synthetic.gathering.placement import NARROWEST_GAP, sidestep
+from data_pipelines.synthetic.gathering.script import STANDING, Actor, Pose, perform
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +102,19 @@ def test_two_who_stay_close_with_nobody_near_are_together(scenes):
         is_apart = ((distance < 2.5).sum(1) == 1) & (scene.row_motion[rows] != MOTION_LABELS.index("walking"))
         are_together.extend(together[(distance < 1.2) & is_apart & is_apart[:, None]])
     assert len(are_together) > 200 and all(are_together)
+
+
+def test_parties_who_meet_are_not_together_while_one_is_on_its_way(scenes):
+    for _, _, _, distance, together in instants(named(scenes, "square")):
+        assert (np.where(together, distance, np.inf).min(1)[together.any(1)] < 3).all()
+
+
+@pytest.mark.parametrize(("places", "groups"), [([0, 0.9], [0, 0]), ([0, 1.5], [1, 2]), ([0, 0.9, 1.8], [1, 2, 3])])
+def test_strangers_who_look_like_a_pair_are_unlabelled(places, groups):
+    strangers = [Actor(Pose(place, 0, group, STANDING), enters=0) for group, place in enumerate(places, 1)]
+    assert (clear_groups(perform(strangers, np.arange(5.0)), fps=1) == groups).all()
+
+
+def test_a_conversation_steps_aside_only_for_a_close_neighbour():
+    assert sidestep([0], np.array([1 + 0j])) == sidestep([0], np.zeros(0, complex)) == 0
+    assert NARROWEST_GAP <= abs(sidestep([0], np.array([0.2 + 0j])) - 0.2) < 0.8

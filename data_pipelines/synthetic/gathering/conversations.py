@@ -2,25 +2,25 @@
 
 import cmath
 import itertools
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from jaxtyping import Complex
 
 from data_pipelines.synthetic.gathering.formations import SPACING, Formation
 from data_pipelines.synthetic.gathering.party import Party, centre_of
+from data_pipelines.synthetic.gathering.placement import NARROWEST_GAP, free_shift, sidestep, space
 from data_pipelines.synthetic.gathering.script import Actor, Pose, Stage
 
 _FEWEST_PEOPLE, _LARGEST_GROUP = 3, 8
-_GROUP_SIZE_WEIGHTS = np.array([0, 5, 4, 3, 2, 1.5, 1])  # of groups of 1, 2, ...
-_WEIGHT_OF_ONE, _PREFERENCE_FOR_LARGE = (0.5, 8), (0.6, 1.5)
-_GAP, _GAP_FACTOR, _NARROWEST_GAP = (0.6, 2.5), (0.75, 1.4), 0.55
-_SPARSE_PROBABILITY, _SPARSE_GAP = 0.12, (2.5, 12)
+_GROUP_SIZE_WEIGHTS = np.array([0, 5, 4, 3, 2, 2, 1])  # of groups of 1, 2, ...
+_WEIGHT_OF_ONE, _PREFERENCE_FOR_LARGE = (0.5, 10), (0.7, 1.7)
+_GAP, _GAP_FACTOR = (0.5, 2), (0.75, 1.4)
+_SPARSE_PROBABILITY, _SPARSE_GAP = 0.12, (2, 12)
 _OPEN_PROBABILITY = (0, 0.7)
-_SECONDS_BETWEEN_MOVES = (40, 500)  # of one person
+_SECONDS_BETWEEN_MOVES = (30, 400)  # of one person
 _REACTION_SECONDS = (-1.5, 1.5)
 _NEAR_ENOUGH_TO_SHUFFLE = 1.0
-_PLACES_TRIED = 40
 _TURNED_AWAY_PROBABILITY, _TURNED_AWAY = 0.7, (-1.6, 1.6)
 
 
@@ -143,12 +143,16 @@ class _Floor:
         if len(circle.members) == 1:
             circle.focus, circle.side = circle.members[0].pose.place, self.stage.direction()
         poses = circle.formation.poses(self.stage, len(circle.members), circle.focus, circle.side, circle.group)
+        # A circle that grows must not swallow its neighbours.
+        shift = sidestep(space(circle.focus, [pose.place for pose in poses]), self._taken(but=circle))
 
         def bearing(pose: Pose) -> float:
             return cmath.phase((pose.place - circle.focus) / circle.side)
 
         members = sorted(circle.members, key=lambda actor: bearing(actor.pose))
-        return dict(zip(members, sorted(poses, key=bearing), strict=True))
+        poses = _shifted(sorted(poses, key=bearing), shift)
+        circle.focus += shift
+        return dict(zip(members, poses, strict=True))
 
     def _new_circle(self, size: int, group: int | None = None) -> tuple[_Circle, list[Pose]]:
         stage = self.stage
@@ -156,26 +160,19 @@ class _Floor:
         circle = _Circle(formation, group or stage.new_group(), 0, stage.direction())
         poses = formation.poses(stage, size, 0, circle.side, circle.group)
         if self.circles:
-            circle.focus, neighbour = self._free_place([pose.place for pose in poses])
+            gap, taken = max(self.gap * stage.uniform(_GAP_FACTOR), NARROWEST_GAP), self._taken(but=circle)
+            circle.focus = free_shift(space(0, [pose.place for pose in poses]), taken, gap, stage.rng)
             if size == 1 and stage.happens(_TURNED_AWAY_PROBABILITY):
+                neighbour = taken[np.abs(taken - circle.focus).argmin()]
                 poses = [poses[0]._replace(facing=cmath.phase(circle.focus - neighbour) + stage.uniform(_TURNED_AWAY))]
         self.circles.append(circle)
-        return circle, [pose._replace(place=pose.place + circle.focus) for pose in poses]
+        return circle, _shifted(poses, circle.focus)
 
-    def _free_place(self, offsets: list[complex]) -> tuple[complex, complex]:
-        """The result is a focus that leaves little more than a gap around these offsets, and what is nearest to it."""
-        rng, gap = self.stage.rng, max(self.gap * self.stage.uniform(_GAP_FACTOR), _NARROWEST_GAP)
-        spaces = (_space(circle.focus, [actor.pose.place for actor in circle.members]) for circle in self.circles)
-        taken, needed = np.array([*itertools.chain(*spaces)]), np.array(_space(0, offsets))
-        reach = gap + np.abs(needed).max() * rng.uniform(0.5, 1.5, _PLACES_TRIED)
-        anchors = taken[rng.integers(len(taken), size=_PLACES_TRIED)]
-        tried = anchors + reach * np.exp(1j * math.tau * rng.random(_PLACES_TRIED))
-        clearance = np.abs(tried[:, None, None] + needed[:, None] - taken).min((1, 2))
-        is_free = clearance > gap * (1 - 1e-6)
-        focus = tried[np.where(is_free, clearance, np.inf).argmin() if is_free.any() else clearance.argmax()]
-        return complex(focus), complex(taken[np.abs(taken - focus).argmin()])
+    def _taken(self, but: _Circle) -> Complex[np.ndarray, " M"]:
+        others = (other for other in self.circles if other is not but)
+        spaces = (space(other.focus, [actor.pose.place for actor in other.members]) for other in others)
+        return np.array([*itertools.chain(*spaces)], complex)
 
 
-def _space(focus: complex, places: list[complex]) -> list[complex]:
-    """Strangers keep away from a circle's members, and from the space between them."""
-    return [*places, focus, (focus + sum(places) / len(places)) / 2]
+def _shifted(poses: list[Pose], shift: complex) -> list[Pose]:
+    return [pose._replace(place=pose.place + shift) for pose in poses]

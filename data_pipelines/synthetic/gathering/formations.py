@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from data_pipelines.synthetic.gathering.script import STANDING, Pose, Stage
 
-SPACING = (0.55, 0.95)
-_SPACING_FACTOR, _RAGGEDNESS, _ELONGATION = (0.85, 1.15), (0.02, 0.25), (1, 1.3)
+SPACING = (0.5, 0.9)
+_SPACING_FACTOR, _RAGGEDNESS, _ELONGATION = (0.85, 1.15), (0.05, 0.3), (1, 1.3)
 # A pair is face to face on a whole circle, in an L on half of one, and side by side on a quarter.
 _RING_SHARE, _OPEN_SHARE = (0.7, 1.1), (0.25, 0.6)
-_EXTRA_SPACING_OF_FEW = 0.5
-_NEAREST_TO_FOCUS, _FURTHEST_FROM_FOCUS = 0.3, 1.3
+_EXTRA_SPACING_OF_FEW = 0.7
+_NEAREST_TO_FOCUS, _FURTHEST_FROM_FOCUS = 0.3, 1.2
 _SECOND_ROW_PROBABILITY, _FRONT_ROW, _SECOND_ROW_DEPTH = 0.35, (4, 5), 0.55
 _PRESENTER_PROBABILITY, _PRESENTER_BEYOND_FOCUS = 0.5, 0.15
 

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 
 import numpy as np
-from jaxtyping import Complex, Float
+from jaxtyping import Complex
 
 from data_pipelines.scene import Scene
 from data_pipelines.synthetic.gathering.conversations import conversations
@@ -65,7 +65,7 @@ def _of_those_seen(tracks: Tracks) -> Tracks:
 
 def _scene(name: str, tracks: Tracks) -> Scene:
     place = np.where(tracks.present, tracks.place, np.nan)
-    boxes: Float[np.ndarray, "T N 4"] = np.stack([place.real, place.imag] * 2, axis=-1)
+    boxes = np.stack([place.real, place.imag] * 2, axis=-1)
     return Scene.from_boxes(
         name,
         boxes,

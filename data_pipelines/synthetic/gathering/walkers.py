@@ -59,7 +59,7 @@ def _stop(stage: Stage, party: Party, place: complex) -> list[Actor]:
 def _meet(stage: Stage, party: Party, place: complex) -> list[Actor]:
     size, side = len(party.actors), stage.direction()
     others = Party.approaching(stage, stage.size(_PARTY_SIZE_WEIGHTS[:2]), party.free_at, place, side)
-    poses = _standing(stage, size + len(others.actors), place, party.group)
+    poses = _standing(stage, size + len(others.actors), place, stage.new_group())
     poses.sort(key=lambda pose: (pose.place / side).real)
     party.walk(party.free_at, poses[:size])
     others.walk(others.free_at, poses[size:])
