@@ -44,6 +44,8 @@ class Grouping:
     outliers: tuple[TrackId, ...] = ()
     notes: tuple[str, ...] = ()
     """Where the model met its limits."""
+    terms: str = ""
+    """The terms of use of the model that found the groups, if it has any."""
 
     def __post_init__(self) -> None:
         outliers = set(self.outliers)
