@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from data_pipelines.datasets.timed_truth import has_time
 from data_pipelines.errors import InputError
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene, truth_of
@@ -16,7 +15,7 @@ SPLITS = ("train", "validation", "test")
 class DataSet:
     name: str
     benchmark: str
-    """Which metrics and file format go with it. With `groups`, its scenes are whole recordings and not clips."""
+    """Which metrics and file format go with it. With `groups` or `episodes`, its scenes are whole recordings."""
     activities: tuple[str, ...]
     """Every name that a true group has. Where the labels name none, that is the one empty name."""
     splits: dict[str, list[Scene]]
@@ -30,6 +29,8 @@ class DataSet:
     """Where the held-out clips are all those of a published benchmark, its name and their split, as `view/test`."""
     places: Mapping[str, str] = field(default_factory=dict)
     """Where the held-out clips come from unseen places, each video's place. Folds then keep a place together."""
+    whole_recording: bool = True
+    """To be scored, each person gets one group for a whole recording. Otherwise groups are episodes, with spans."""
 
     def __post_init__(self) -> None:
         for clips in self.splits.values():
@@ -48,14 +49,6 @@ class DataSet:
         splits = {name: [new for clip in clips for new in clips_of(clip)] for name, clips in self.splits.items()}
         borrowed = tuple(new for clip in self.borrowed for new in clips_of(clip))
         return dataclasses.replace(self, splits=splits, borrowed=borrowed)
-
-    def as_whole_recordings(self) -> "DataSet":
-        """With one group at most for each person, as the half metric has it. Other benchmarks' clips already do."""
-        if self.benchmark != "groups":
-            return self
-        whole = self.with_each(lambda scene: [dataclasses.replace(scene, truth=scene.main_groups(truth_of(scene)))])
-        pairs = zip(self.borrowed, whole.borrowed, strict=True)
-        return dataclasses.replace(whole, borrowed=tuple(old if has_time(old) else new for old, new in pairs))
 
     @property
     def reported_split(self) -> str:
@@ -77,5 +70,12 @@ def recordings(clips: Iterable[Scene]) -> list[Scene]:
 
 
 def groups_in(clips: Iterable[Scene], found: Mapping[Scene, Grouping]) -> list[Grouping]:
-    """Each clip's part of the groups that were found in its recording."""
-    return [found[clip.recording].within(clip.ids) if clip.recording else found[clip] for clip in clips]
+    """Each clip gets its part of the groups that were found in its recording, as they are in its labelled frame."""
+    return [
+        found[clip.recording].at(_labelled_frame(clip)).within(clip.ids) if clip.recording else found[clip]
+        for clip in clips
+    ]
+
+
+def _labelled_frame(clip: Scene) -> int:
+    return int(clip.frames[-1]) if clip.key_frame is None else clip.key_frame

@@ -22,16 +22,24 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--split", help="with --model: train, validation or test (the default)")
     parser.add_argument("--truth", type=existing)
     parser.add_argument("--predictions", type=existing)
+    parser.add_argument("--fps", type=float, help="with --benchmark groups: the frame rate, if the folder has none")
+    parser.add_argument(
+        "--whole-recording", action="store_true", help="score one group for each person, even if the labels have time"
+    )
     parser.add_argument("--out", type=path, help="for a workdir, the default is its report or report-<split> folder")
     options, overrides = parse(parser, argv)
     if options.benchmark and not (options.truth and options.predictions and options.out):
         parser.error("--benchmark needs --truth, --predictions and --out")
     if (options.split or overrides) if options.benchmark else (options.truth or options.predictions):
         parser.error("--split and --config.KEY go with --model, and --truth and --predictions with --benchmark")
+    if options.fps is not None and options.benchmark != "groups":
+        parser.error("--fps goes with --benchmark groups, and --config.data.fps with --model")
+    if options.whole_recording and options.benchmark not in (None, "groups"):
+        parser.error("--whole-recording goes with --model or --benchmark groups")
     if options.benchmark:
         _score_files(options)
     else:
-        _score_model(options, overrides)
+        _score_model(options, overrides | ({"data.whole_recording": "true"} if options.whole_recording else {}))
 
 
 def _score_files(options: argparse.Namespace) -> None:
@@ -40,7 +48,9 @@ def _score_files(options: argparse.Namespace) -> None:
     from gadjax.report.terminal import print_scores
 
     report_folder(options.out, None).check()
-    evaluation = score_files(options.benchmark, options.truth, options.predictions)
+    evaluation = score_files(
+        options.benchmark, options.truth, options.predictions, options.fps, options.whole_recording
+    )
     write_report(options.out, evaluation, with_predictions=False)
     print_scores(evaluation.metrics, options.out)
 

@@ -22,6 +22,7 @@ from gadjax.evaluation.metrics.scores import Metrics
 from gadjax.evaluation.of_predictions import Evaluation, activities_not_in_training
 from gadjax.evaluation.summary import untrained_activities_note
 from gadjax.models.base import SomeModel
+from gadjax.models.clips import check_has_groups
 from gadjax.models.kinds import kind_of, outline_of
 from gadjax.models.loading import load_trained, model_before_fine_tuning, reconfigured
 from gadjax.report.folder import report_folder, write_report
@@ -42,6 +43,7 @@ def run_experiment(
     data = read_data(settings)
     if not data.splits["train"]:
         raise InputError(f"{data.name} has no training clips in {settings.data.root}. {' '.join(data.notes)}")
+    check_has_groups(settings, data)
     benchmark = benchmark_named(data.benchmark, settings)
     check_choice("train.select_by", settings.train.select_by, [*benchmark.selectable, LAST])
     if settings.train.init and not workdir.has_checkpoints():
@@ -129,7 +131,8 @@ def evaluate_trained(
     settings = _settings_to_evaluate(model, overrides)
     data = read_data(settings)
     check_choice("--split", split := split or data.reported_split, data.splits)
-    if model.activities and overrides and (unknown := set(data.activities) - set(model.activities)):
+    unknown = set(data.activities) - set(model.activities)
+    if isinstance(settings, ActivitySettings) and overrides and unknown:
         raise InputError(f"The model knows {list(model.activities)}, but the data has {sorted(unknown)}.")
     if out is None and workdir is not None:
         out = workdir.report if split == data.reported_split else workdir.path / f"report-{split}"

@@ -74,6 +74,19 @@ def write_scene_folder(folder, frames=6, groups="track,group,activity\n1,a,Talki
     return folder
 
 
+def write_conversation(folder, frames=100, every=5):
+    """At 1 frame a second, 1 and 2 talk for the first half and then 2 and 3. Each fifth frame is labelled."""
+    folder.mkdir(parents=True)
+    rows, labels = ["frame,id,x,y"], ["frame,members"]
+    for frame in range(frames):
+        is_early = frame < frames // 2
+        rows += [f"{frame},1,0.5,1", f"{frame},2,{1.2 if is_early else 4.8},1", f"{frame},3,5.5,1", f"{frame},4,3,6.5"]
+        labels += [f"{frame},{'1 2' if is_early else '2 3'}"] * (frame % every == 0)
+    (folder / "tracks.csv").write_text("\n".join(rows) + "\n")
+    (folder / "groups_by_frame.csv").write_text("\n".join(labels) + "\n")
+    return folder
+
+
 def members(found):
     """The groups as a set, whatever their order."""
     return {frozenset(group.members) for group in found.groups}

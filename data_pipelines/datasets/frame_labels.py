@@ -28,9 +28,9 @@ def labelled_times(scene: Scene) -> Int[np.ndarray, " S"]:
     return np.unique(scene.row_time[scene.row_group != UNLABELLED])
 
 
-def instant_groups(scene: Scene, row_group: Int[np.ndarray, " R"]) -> Int[np.ndarray, " R"]:
+def instant_groups(row_time: Int[np.ndarray, " R"], row_group: Int[np.ndarray, " R"]) -> Int[np.ndarray, " R"]:
     """Each group at each instant gets a number of its own, counted from 0 in order of time."""
-    return np.unique(scene.row_time * (row_group.max(initial=0) + 1) + row_group, return_inverse=True)[1]
+    return np.unique(row_time * (row_group.max(initial=0) + 1) + row_group, return_inverse=True)[1]
 
 
 def motion_numbers(activities: Iterable[str], synonyms: Mapping[str, str] | None = None) -> Int[np.ndarray, " C"]:

@@ -27,7 +27,7 @@ class JrdbMotions:
     def added_to(self, scene: Scene, sequence: int) -> Scene:
         if self._of_groups is None and self._of_people is None:
             return scene
-        group = instant_groups(scene, true_row_groups(scene))
+        group = instant_groups(scene.row_time, true_row_groups(scene))
         sizes = np.bincount(group)
         of_group = np.full(len(sizes), _NO_RANK)
         np.minimum.at(of_group, group, _row_ranks(self._of_groups, scene, sequence))

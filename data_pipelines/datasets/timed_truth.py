@@ -1,4 +1,4 @@
-"""Labels made frame by frame become a truth whose groups have spans, and keep those when a recording is cut."""
+"""Labels made frame by frame become a truth whose groups have spans, which a cut keeps or collapses."""
 
 import dataclasses
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from jaxtyping import Int
 
-from data_pipelines.datasets.frame_labels import UNLABELLED, labelled_times
+from data_pipelines.datasets.frame_labels import UNLABELLED, instant_groups, labelled_times, true_row_groups
 from data_pipelines.formats.groups_by_frame import ListedGroup
 from data_pipelines.grouping import Group, Grouping, TrackId, id_order
 from data_pipelines.scene import Scene, truth_of
@@ -14,6 +14,20 @@ from data_pipelines.scene import Scene, truth_of
 
 def has_time(scene: Scene) -> bool:
     return any(group.frames is not None for group in truth_of(scene).groups)
+
+
+def has_a_group(scene: Scene) -> bool:
+    """A group with a span counts only if two of its members are in view during that."""
+    if not has_time(scene):
+        return any(len(group.members) > 1 for group in truth_of(scene).groups)
+    return bool(grouped_times(scene).size)
+
+
+def grouped_times(scene: Scene) -> Int[np.ndarray, " S"]:
+    """These are the places in the scene's frames of those that have a true group of two or more."""
+    numbers = true_row_groups(scene)
+    group = instant_groups(scene.row_time, numbers)
+    return np.unique(scene.row_time[(np.bincount(group)[group] > 1) & (numbers != UNLABELLED)])
 
 
 def with_listed_groups(scene: Scene, listed: Sequence[ListedGroup], labels_every_frame: bool = False) -> Scene:
@@ -70,3 +84,26 @@ def cut_keeping_time(scene: Scene, start: int, stop: int) -> Scene:
         if begins <= last and first <= ends:
             groups.append(dataclasses.replace(group, frames=(max(begins, first), min(ends, last))))
     return dataclasses.replace(clip, truth=Grouping.among(clip.ids, groups))
+
+
+def with_main_groups(scene: Scene) -> Scene:
+    """Each person gets the one group in which they spend most of their labelled frames."""
+    if scene.row_group is None or not has_time(scene):
+        return dataclasses.replace(scene, truth=scene.main_groups(truth_of(scene)))
+    return _with_main_groups_of(scene, truth_of(scene), scene.row_group)
+
+
+def windows(scene: Scene, seconds: float) -> list[Scene]:
+    """These are `Scene.clips`, except that unlabelled frames don't vote, and windows without labels are left out."""
+    if scene.row_group is None or not has_time(scene):
+        return scene.clips(seconds)
+    return [
+        _with_main_groups_of(clip, truth_of(scene), clip.row_group)
+        for clip in dataclasses.replace(scene, truth=None).clips(seconds)
+        if clip.row_group is not None and (clip.row_group != UNLABELLED).any()
+    ]
+
+
+def _with_main_groups_of(scene: Scene, truth: Grouping, row_group: Int[np.ndarray, " R"]) -> Scene:
+    main = scene.only(row_group != UNLABELLED, truth=None).tidied().main_groups(truth)
+    return dataclasses.replace(scene, truth=Grouping.among(scene.ids, main.groups), row_group=None)

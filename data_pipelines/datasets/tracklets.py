@@ -97,6 +97,9 @@ def detected(true: Scene, tracks: Scene) -> Scene:
         row_box=tracks.row_box,
         row_confidence=tracks.row_confidence,
         row_facing=None,
+        row_angle=tracks.row_angle,
+        row_group=None,
+        row_motion=None,
         annotated=true,
         truth=None,
     )

@@ -49,6 +49,8 @@ class DataSettings(Section):
     """For mixture: validate on this fifth of each conversation, counted from 0. `fold` holds for the other sets."""
     fps: float | None = setting(None, above=0)
     """For scenes: the frame rate of the folders that don't give theirs."""
+    whole_recording: bool = setting(False, on_resume=True)
+    """Give each person one group for a whole recording, even where the labels have time."""
     truth_file: str = setting("", path=PathUse.DATA, on_resume=True)
     """For cafe: a gt_tracks.txt to check the labels against."""
     generate: bool = setting(False, on_resume=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from data_pipelines.dataset import DataSet
+from data_pipelines.dataset import DataSet, recordings
 from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import Scene, truth_of
 from gadjax.evaluation.benchmarks import Benchmark, Results, score
@@ -17,13 +17,17 @@ _THRESHOLDS = np.round(np.arange(0.2, 2.01, 0.1), 1).tolist()
 
 def baseline_scores(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene]) -> dict[str, Metrics]:
     """Those of the distance rule, where there are boxes for it, and of leaving everyone alone."""
-    rules = _distance_rules(benchmark, data, clips) if any(len(clip.row_box) for clip in clips) else {}
+    # Episodes are measured in seconds.
+    has_rates = data.whole_recording or all(scene.fps for scene in recordings(clips))
+    rules = _distance_rules(benchmark, data, clips) if has_rates and any(len(clip.row_box) for clip in clips) else {}
     alone = with_commonest_activity(benchmark, data, [Grouping((), clip.ids) for clip in clips])
     return rules | {"everyone_alone": score(benchmark, Results.of(clips, alone, data.activities))}
 
 
 def with_commonest_activity(benchmark: Benchmark, data: DataSet, groupings: Sequence[Grouping]) -> list[Grouping]:
     """How the groups of a method that sees no activities are scored."""
+    if benchmark.at_instants:
+        return list(groupings)
     activity = _commonest_activity(data)
     named = [
         Grouping(tuple(Group(group.members, activity, group.score) for group in one.groups), one.outliers)
@@ -54,7 +58,8 @@ def _distance_rules(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene])
         tried = by_threshold(training, _THRESHOLDS)
         best = max(tried, key=lambda threshold: benchmark.grouping_score(tried[threshold]))
         rules = {"distance_rule": best, "default_distance_rule": DEFAULT_THRESHOLD}
-    results, activity = by_threshold(clips, list(rules.values())), _commonest_activity(data)
+    results = by_threshold(clips, list(dict.fromkeys(rules.values())))
+    activity = "" if benchmark.at_instants else _commonest_activity(data)
     return {
         name: score(benchmark, results[threshold]) | {"threshold": threshold, "activity": activity}
         for name, threshold in rules.items()

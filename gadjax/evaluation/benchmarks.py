@@ -17,12 +17,9 @@ from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import Scene, truth_of
 from gadjax.config.plugins import Own, Plugin, plugin_named
 from gadjax.config.settings import Settings
-from gadjax.evaluation.metrics import cafe, half, jrdb, social_cad
+from gadjax.evaluation.metrics import cafe, half, instants, jrdb, social_cad
 from gadjax.evaluation.metrics.ranking import Ranking, Weights, mean_precision
 from gadjax.evaluation.metrics.scores import Metrics, Pair
-
-_RESAMPLES, _FEWEST_VIDEOS = 400, 4
-_CENTRAL_95_PERCENT = (0.025, 0.975)
 
 
 @dataclass(frozen=True)
@@ -52,6 +49,10 @@ class Results:
     def jrdb_rankings(self) -> list[Ranking]:
         return list(jrdb.rankings(self.clips, self.predictions))
 
+    @functools.cached_property
+    def instant_counts(self) -> list[instants.Counts]:
+        return [instants.instant_counts(*pair) for pair in zip(self.clips, self.predictions, strict=True)]
+
 
 Scorer = Callable[[Results], Metrics]
 
@@ -80,12 +81,14 @@ def _write_jrdb(folder: Path, clips: Sequence[Scene], predictions: Sequence[Grou
     write_jrdb_text(folder / "truth.txt", true, [truth_of(clip) for clip in true], is_truth=True)
 
 
-def _write_scene_groups(folder: Path, clips: Sequence[Scene], predictions: Sequence[Grouping]) -> None:
+def _write_scene_groups(
+    folder: Path, clips: Sequence[Scene], predictions: Sequence[Grouping], keeps_spans: bool = False
+) -> None:
     by_scene: dict[str, list[Group]] = {}
     for clip, prediction in zip(clips, predictions, strict=True):
         span = None if clip.name == clip.video else (int(clip.frames[0]), int(clip.frames[-1]))
         by_scene.setdefault(clip.video, []).extend(
-            dataclasses.replace(group, frames=span) for group in prediction.groups
+            dataclasses.replace(group, frames=(keeps_spans and group.frames) or span) for group in prediction.groups
         )
     for name, groups in by_scene.items():
         (folder / "predictions" / name).mkdir(parents=True)
@@ -112,6 +115,8 @@ class Benchmark:
     """It tells what the released evaluator gives on the written file, whose clips are in the split's order."""
     headline_with_activities: dict[str, str] = field(default_factory=dict)
     """These further main scores are shown only where the labels name activities."""
+    at_instants: bool = False
+    """Groups are compared at each labelled instant, whatever their activities. `score` then has the half metric too."""
 
     @property
     def selectable(self) -> list[str]:
@@ -156,6 +161,19 @@ BENCHMARKS = {
         _write_scene_groups,
         headline_with_activities=_GROUP_MAP,
     ),
+    "episodes": Benchmark(
+        {
+            "exact_f1": "Exact F1",
+            "two_thirds_f1": "F1 at 2/3",
+            "precision": "Precision, half",
+            "recall": "Recall, half",
+        },
+        lambda results: instants.instant_scores(results.instant_counts),
+        lambda results, weights: instants.resampled(weights @ [counts.sum(0) for counts in results.instant_counts]),
+        write=functools.partial(_write_scene_groups, keeps_spans=True),
+        grouping_score=lambda results: instants.instant_scores(results.instant_counts)["exact_f1"],
+        at_instants=True,
+    ),
 }
 
 
@@ -176,17 +194,4 @@ def benchmark_named(name: str, settings: Settings | None = None) -> Benchmark:
 
 def score(benchmark: Benchmark, results: Results) -> Metrics:
     """The benchmark's own scores, with the half metric's, which say how well people are grouped at all."""
-    return benchmark.score(results) | half.half_scores(results.pairs)
-
-
-def intervals(benchmark: Benchmark, results: Results) -> Metrics:
-    """95% bootstrap intervals. Clips of one video are alike, so whole videos are drawn where there are enough."""
-    videos, video_of_clip = np.unique([clip.video for clip in results.clips], return_inverse=True)
-    by_video = len(videos) >= _FEWEST_VIDEOS
-    if (count := len(videos if by_video else results.clips)) < 2:
-        return {}
-    times_drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    weights = times_drawn[:, video_of_clip] if by_video else times_drawn
-    samples = benchmark.resample(results, weights) | half.resampled(results.pairs, weights)
-    bounds = {key: np.quantile(values, _CENTRAL_95_PERCENT).tolist() for key, values in samples.items()}
-    return bounds | {"drawn": f"{count} {'videos' if by_video else 'clips'}"}
+    return benchmark.score(results) | ({} if benchmark.at_instants else half.half_scores(results.pairs))

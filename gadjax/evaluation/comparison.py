@@ -122,7 +122,8 @@ def _baselines(runs: dict[Path, Metrics], keys: Sequence[str]) -> list[Row]:
 
 def _table(runs: dict[Path, Metrics]) -> ScoreTable:
     first, recipes = next(iter(runs.values())), _recipes(runs)
-    columns, notes = score_columns(first), caveats(first)
+    columns = {key: title for metrics in runs.values() for key, title in score_columns(metrics).items()}
+    notes = caveats(first)
     keys, quoted = list(columns), {} if first["synthetic"] else PUBLISHED.get(first.get("protocol", ""), {})
     rows, official_rows = [], []
     for title, recipe in zip(_titles(recipes), recipes, strict=True):

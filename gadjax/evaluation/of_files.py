@@ -1,7 +1,8 @@
 """Scoring a file of predictions against a file of truth, without JAX."""
 
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,12 @@ import numpy as np
 from data_pipelines.dataset import DataSet
 from data_pipelines.datasets import cafe, social_cad
 from data_pipelines.datasets.scene_folder import read_scene_folder
+from data_pipelines.datasets.timed_truth import has_time, with_main_groups
 from data_pipelines.datasets.tracker_scale import check_scale
 from data_pipelines.datasets.tracklets import as_true_people, detected
 from data_pipelines.errors import InputError, check_choice
 from data_pipelines.formats.cafe_text import read_cafe_text
+from data_pipelines.formats.groups_by_frame import GROUPS_BY_FRAME
 from data_pipelines.formats.groups_csv import read_groups
 from data_pipelines.formats.jrdb_text import read_jrdb_text
 from data_pipelines.grouping import Group, Grouping, TrackId
@@ -24,8 +27,16 @@ from gadjax.evaluation.of_predictions import Evaluation, score_predictions
 _SPLIT = "file"
 
 
-def score_files(benchmark: str, truth: Path, predictions: Path) -> Evaluation:
-    scorers = {"cafe": _score_cafe, "jrdb": _score_jrdb, "social_cad": _score_social_cad, "groups": _score_groups}
+def score_files(
+    benchmark: str, truth: Path, predictions: Path, fps: float | None = None, whole_recording: bool = False
+) -> Evaluation:
+    """`fps` and `whole_recording` are for `groups`, and mean what those settings of `data` do."""
+    scorers: dict[str, Callable[[Path, Path], Evaluation]] = {
+        "cafe": _score_cafe,
+        "jrdb": _score_jrdb,
+        "social_cad": _score_social_cad,
+        "groups": functools.partial(_score_groups, fps=fps, whole_recording=whole_recording),
+    }
     check_choice("The benchmark", benchmark, scorers)
     return scorers[benchmark](truth, predictions)
 
@@ -118,21 +129,30 @@ def _score_social_cad(truth: Path, predictions: Path) -> Evaluation:
     )
 
 
-def _score_groups(truth: Path, predictions: Path) -> Evaluation:
-    """The truth is a `groups.csv`, or a scene folder, whose tracks the distance rule needs."""
+def _score_groups(truth: Path, predictions: Path, fps: float | None, whole_recording: bool) -> Evaluation:
+    """The truth is a `groups.csv`, or a scene folder, whose tracks the distance rule and labels with time need."""
+    name, notes = f"{predictions.name} against {truth.name}", list[str]()
     if truth.is_dir():
-        scene = read_scene_folder(truth, pixels=False)
-        sides = truth_of(scene), read_groups(predictions, scene.ids)
-        true, predicted = (scene.main_groups(side) for side in sides)
+        scene = read_scene_folder(truth, pixels=False, fps=fps)
+        predicted = read_groups(predictions, scene.ids)
+        if has_time(scene) and not whole_recording:
+            data = DataSet.of_recordings(name, {_SPLIT: [scene]}, scene.notes)
+            data = dataclasses.replace(data, benchmark="episodes", whole_recording=False)
+            return score_predictions(data, _SPLIT, [predicted])
+        true, predicted = truth_of(with_main_groups(scene)), scene.main_groups(predicted)
+    elif truth.name == GROUPS_BY_FRAME:
+        raise InputError(f"{truth} doesn't say who is in view. Give its scene folder as --truth.")
     else:
         sides = read_groups(truth), read_groups(predictions)
         people = tuple(dict.fromkeys(sides[0].people + sides[1].people))
         scene = Scene.from_boxes(truth.name, np.zeros((0, len(people), 4)), ids=people)
         true, predicted = _whole_groups(sides[0], people, truth), _whole_groups(sides[1], people, predictions)
+        if not whole_recording and any(group.frames for group in sides[0].groups):
+            notes.append("The groups' frames are ignored. A scene folder as the truth scores them at each instant.")
     predicted = _in_the_truths_words(predicted, true)
     activities = tuple(sorted({group.activity for group in (*true.groups, *predicted.groups)})) or ("",)
     clips = [dataclasses.replace(scene, truth=true)]
-    data = DataSet(f"{predictions.name} against {truth.name}", "groups", activities, {_SPLIT: clips})
+    data = DataSet(name, "groups", activities, {_SPLIT: clips}, notes=tuple(notes))
     return score_predictions(data, _SPLIT, [predicted], official_half_scores([(true, predicted)]))
 
 

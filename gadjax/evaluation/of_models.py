@@ -11,9 +11,11 @@ from data_pipelines.datasets.detector_errors import with_detector_errors
 from data_pipelines.errors import InputError
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
+from gadjax.config.activity import ActivitySettings
 from gadjax.evaluation.baselines import with_commonest_activity
 from gadjax.evaluation.benchmarks import Benchmark, Results, benchmark_named, score
 from gadjax.evaluation.metrics.scores import Metrics
+from gadjax.evaluation.motions import motion_scores
 from gadjax.evaluation.of_predictions import Evaluation, activities_not_in_training, score_predictions
 from gadjax.evaluation.sharing import shared_out
 from gadjax.models.base import SomeModel
@@ -22,7 +24,7 @@ from gadjax.models.base import SomeModel
 def validation_scores(model: SomeModel, data: DataSet, store: object) -> dict[str, float | None]:
     """The main scores alone, which is quick enough for every epoch."""
     benchmark, clips = benchmark_named(data.benchmark, model.config), data.splits["validation"]
-    predictions = _as_predictions(model, benchmark, data, _found(model, clips, store))
+    predictions = _as_predictions(model, benchmark, data, _found(model, data, clips, store))
     scores = score(benchmark, Results.of(clips, predictions, data.activities))
     return {key: scores[key] for key in benchmark.selectable}
 
@@ -32,17 +34,17 @@ def score_model(model: SomeModel, data: DataSet, store: object, split: str) -> E
         raise InputError(f"The {split} split of {data.name} has no clips.")
     data = _as_scored(model, data, split)
     benchmark, clips = benchmark_named(data.benchmark, model.config), data.splits[split]
-    found = _found(model, clips, store)
+    found = _found(model, data, clips, store)
     predictions, official = _as_predictions(model, benchmark, data, found), None
     if benchmark.official is not None:
-        as_made = found if model.activities else predictions
+        as_made = found if _judged_activities(model) else predictions
         official = benchmark.official(Results.of(clips, as_made, data.activities))
     evaluation = score_predictions(data, split, predictions, official, model.config)
-    metrics = evaluation.metrics | _facts(model)
+    metrics = evaluation.metrics | motion_scores(model, data, clips) | _facts(model)
     # The released evaluators take the people of both files to be the same, which a tracker's are not.
     if benchmark.official_of_file is not None and not any(clip.annotated for clip in clips):
         metrics["official_file"] = benchmark.official_of_file(Results(clips, predictions, data.activities))
-    if model.activities and (untrained := activities_not_in_training(data)):
+    if _judged_activities(model) and (untrained := activities_not_in_training(data)):
         metrics["activities_not_in_training"] = untrained
     return dataclasses.replace(evaluation, metrics=metrics)
 
@@ -50,40 +52,49 @@ def score_model(model: SomeModel, data: DataSet, store: object, split: str) -> E
 def with_starting_model(evaluation: Evaluation, start: SomeModel, store: object) -> Evaluation:
     """The scores from before fine-tuning are added, on the same clips."""
     data, benchmark = evaluation.data, evaluation.benchmark
-    found = _as_predictions(start, benchmark, data, _found(start, evaluation.clips, store))
+    found = _as_predictions(start, benchmark, data, _found(start, data, evaluation.clips, store))
     # Fine-tuning, too, matches the names of activities in any letter case.
-    spellings = {name.casefold(): name for name in (*start.activities, *data.activities)}
+    spellings = {name.casefold(): name for name in (*_judged_activities(start), *data.activities)}
 
     def respelled(grouping: Grouping) -> Grouping:
-        groups = (dataclasses.replace(one, activity=spellings[one.activity.casefold()]) for one in grouping.groups)
+        groups = (
+            dataclasses.replace(one, activity=spellings.get(one.activity.casefold(), one.activity))
+            for one in grouping.groups
+        )
         return dataclasses.replace(grouping, groups=tuple(groups))
 
     activities = list(dict.fromkeys([*data.activities, *spellings.values()]))
     scores = score(benchmark, Results.of(evaluation.clips, [respelled(one) for one in found], activities))
+    scores |= motion_scores(start, data, evaluation.clips)
     return dataclasses.replace(evaluation, metrics=evaluation.metrics | {"starting_model": scores})
 
 
-def _found(model: SomeModel, clips: Sequence[Scene], store: object) -> list[Grouping]:
+def _judged_activities(model: SomeModel) -> tuple[str, ...]:
+    """Only an activity model learns a data set's own names. A pair model's are motions, which are scored apart."""
+    return model.activities if isinstance(model.config, ActivitySettings) else ()
+
+
+def _found(model: SomeModel, data: DataSet, clips: Sequence[Scene], store: object) -> list[Grouping]:
     return shared_out(lambda own: model.predict_clips(own, store), clips)
 
 
 def _as_predictions(model: SomeModel, benchmark: Benchmark, data: DataSet, found: Sequence[Grouping]) -> list[Grouping]:
     predictions = [one.at_least(model.min_group_size) for one in found]
-    if model.activities:
+    if _judged_activities(model):
         return predictions
     return with_commonest_activity(benchmark, data, predictions)
 
 
 def _as_scored(model: SomeModel, data: DataSet, split: str) -> DataSet:
     """The model's activities come first, and the boxes get a detector's errors where the config asks for them."""
-    data = dataclasses.replace(data, activities=tuple(dict.fromkeys([*model.activities, *data.activities])))
+    data = dataclasses.replace(data, activities=tuple(dict.fromkeys([*_judged_activities(model), *data.activities])))
     noise, dropped = model.config.data.box_noise, model.config.data.dropped_share
     if noise or dropped:
         splits = data.splits | {split: with_detector_errors(data.splits[split], noise, dropped, model.config.seed)}
         note = f"The scored boxes have noise of {noise:g} times their size, and {dropped:.0%} are dropped."
         data = dataclasses.replace(data, splits=splits, notes=(*data.notes, note), protocol="")
-    if not model.activities and len(data.activities) > 1:
-        note = "This model sees no activities. Like the baselines, it gives every group the commonest one."
+    if not _judged_activities(model) and len(data.activities) > 1 and data.benchmark != "episodes":
+        note = "This model can't name these activities. Like the baselines, it gives every group the commonest one."
         data = dataclasses.replace(data, notes=(*data.notes, note))
     return data
 

@@ -9,7 +9,8 @@ from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene, truth_of
 from gadjax.config.settings import Settings
 from gadjax.evaluation.baselines import baseline_scores
-from gadjax.evaluation.benchmarks import Benchmark, Results, benchmark_named, intervals, score
+from gadjax.evaluation.benchmarks import Benchmark, Results, benchmark_named, score
+from gadjax.evaluation.intervals import intervals
 from gadjax.evaluation.metrics.scores import Metrics
 
 
@@ -48,6 +49,7 @@ def score_predictions(
         "data": data.name,
         "synthetic": data.synthetic,
         "split": split,
+        "whole_recording": data.whole_recording,
         "protocol": data.protocol if data.protocol.endswith(f"/{split}") else "",
         "clips": len(clips),
         "activities": list(data.activities),

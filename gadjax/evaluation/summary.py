@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from gadjax.evaluation.benchmarks import benchmark_named
 from gadjax.evaluation.metrics.scores import Metrics
 
-FRACTIONS = ("precision", "recall", "f1")
+FRACTIONS = ("precision", "recall", "f1", "exact_f1", "two_thirds_f1")
 _BASELINES = {
     "distance_rule": "Distance rule",
     "default_distance_rule": "Distance rule, untuned",
     "everyone_alone": "Everyone alone",
+    "commonest_activity": "Commonest activity",
 }
 
 
@@ -24,7 +25,8 @@ def format_score(value: float | None, digits: int = 2) -> str:
 def score_columns(metrics: Metrics) -> dict[str, str]:
     benchmark = benchmark_named(metrics["benchmark"])
     by_activity = benchmark.headline_with_activities if any(metrics.get("activities", ())) else {}
-    return by_activity | benchmark.headline | {"f1": "Half F1"}
+    of_motions = {"activity_accuracy": "Activity accuracy"} if "activity_accuracy" in metrics else {}
+    return by_activity | benchmark.headline | {"f1": "Half F1"} | of_motions
 
 
 def reads_positions_only(metrics: Metrics) -> bool:
@@ -84,11 +86,14 @@ def caveats(metrics: Metrics) -> list[str]:
         notes.append(untrained_activities_note(untrained))
     if any(absent := metrics.get("activities_without_truth", ())):
         notes.append(f"Left out of the mean, for want of a true group: {', '.join(map(activity_title, absent))}.")
-    if "distance_rule" not in metrics:
+    if "distance_rule" not in metrics and metrics["benchmark"] == "episodes":
+        notes.append("The distance rule needs a frame rate. Give --fps, or frameRate in seqinfo.ini.")
+    elif "distance_rule" not in metrics:
         notes.append("There are no boxes for the distance rule. A scene folder as the truth gives it some.")
     return notes
 
 
 def subject(metrics: Metrics) -> str:
     split = "" if metrics["split"] == "file" else f"{metrics['split']} split, "
-    return f"{metrics['data']}: {split}{metrics['clips']:,} clip{'s' * (metrics['clips'] != 1)}"
+    instants = f", {metrics['instants']:,} labelled instants" if "instants" in metrics else ""
+    return f"{metrics['data']}: {split}{metrics['clips']:,} clip{'s' * (metrics['clips'] != 1)}{instants}"

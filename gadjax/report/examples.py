@@ -6,7 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from data_pipelines.grouping import Grouping, group_iou
+from data_pipelines.datasets.frame_labels import UNLABELLED
+from data_pipelines.grouping import Grouping, TrackId, group_iou
 from data_pipelines.scene import Scene, truth_of
 from gadjax.report.charts import OUTLIER_COLOUR, colour_of
 from gadjax.report.templates import jpeg_text
@@ -36,17 +37,27 @@ class Example:
     on_ground: bool
 
 
-def examples(clips: Sequence[Scene], predictions: Sequence[Grouping]) -> list[Example]:
-    shown = [pair for pair in zip(clips, predictions, strict=True) if len(pair[0].row_box)]
-    return [_example(clip, 0.5, prediction) for clip, prediction in _evenly(shown, _EXAMPLES)]
+def examples(clips: Sequence[Scene], predictions: Sequence[Grouping], at_instants: bool = False) -> list[Example]:
+    """Where groups change and there are few clips, each shows several of its frames."""
+    shown = _evenly([pair for pair in zip(clips, predictions, strict=True) if len(pair[0].row_box)], _EXAMPLES)
+    return _drawn(shown, _EXAMPLES // max(len(shown), 1) if at_instants else 1)
 
 
 def label_examples(clips: Sequence[Scene]) -> list[Example]:
     """Where there are few clips, each shows several of its frames."""
-    shown = _evenly([clip for clip in clips if len(clip.row_box)], _LABEL_EXAMPLES)
-    each = min(_LABEL_EXAMPLES // max(len(shown), 1), 8)
-    drawn = (_example(clip, (place + 0.5) / each) for clip in shown for place in range(each))
-    return list({example.title: example for example in drawn}.values())
+    shown = _evenly([(clip, None) for clip in clips if len(clip.row_box)], _LABEL_EXAMPLES)
+    return _drawn(shown, min(_LABEL_EXAMPLES // max(len(shown), 1), _EXAMPLES))
+
+
+def _drawn(shown: Sequence[tuple[Scene, Grouping | None]], frames_each: int) -> list[Example]:
+    """Each clip shows evenly spaced frames among those that have labels."""
+    drawn = []
+    for clip, prediction in shown:
+        times = clip.row_time if clip.row_group is None else clip.row_time[clip.row_group != UNLABELLED]
+        if len(times):
+            places = ((np.arange(frames_each) + 0.5) / frames_each * len(times)).astype(int)
+            drawn += [_example(clip, time, prediction) for time in np.unique(times[places]).tolist()]
+    return drawn
 
 
 def _evenly(items: Sequence[Item], count: int) -> list[Item]:
@@ -54,10 +65,8 @@ def _evenly(items: Sequence[Item], count: int) -> list[Item]:
     return [items[place] for place in np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]
 
 
-def _example(clip: Scene, share: float, prediction: Grouping | None = None) -> Example:
-    """Of the frame that comes after this share of the clip's rows."""
-    time = clip.row_time[int(share * len(clip.row_time))]
-    rows = clip.row_time == time
+def _example(clip: Scene, time: int, prediction: Grouping | None) -> Example:
+    rows, frame = clip.row_time == time, int(clip.frames[time])
     boxes, image_size = clip.row_box, clip.image_size
     if clip.on_ground:
         # A map, with y upwards and a person as wide as their shoulders.
@@ -84,12 +93,19 @@ def _example(clip: Scene, share: float, prediction: Grouping | None = None) -> E
 
     jpeg = None
     if clip.footage is not None and not clip.on_ground:
-        jpeg = jpeg_text(next(clip.footage.read([int(clip.frames[time])], size)))
-    truth = truth_of(clip).at_least(1 if any(group.activity for group in truth_of(clip).groups) else 2)
+        jpeg = jpeg_text(next(clip.footage.read([frame], size)))
+    truth = _as_shown(truth_of(clip), frame, people)
+    truth = truth.at_least(1 if any(group.activity for group in truth.groups) else 2)
     sides = [side("Truth", truth, range(len(truth.groups)), scored=False)]
     if prediction is not None:
+        prediction = _as_shown(prediction, frame, people)
         sides.append(side("Predicted", prediction, _colour_numbers(truth, prediction), scored=True))
-    return Example(f"Clip {clip.name}, frame {clip.frames[time]}", size, jpeg, sides, clip.on_ground)
+    return Example(f"Clip {clip.name}, frame {frame}", size, jpeg, sides, clip.on_ground)
+
+
+def _as_shown(grouping: Grouping, frame: int, people: Sequence[TrackId]) -> Grouping:
+    """Of groups with spans, a frame shows those that hold then and have two members in view."""
+    return grouping.at(frame).within(people) if any(group.frames for group in grouping.groups) else grouping
 
 
 def _colour_numbers(truth: Grouping, prediction: Grouping) -> list[int]:

@@ -1,6 +1,7 @@
 """`report.html`."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,8 +39,7 @@ _NOT_LOSSES = ("step", "epoch", "learning_rate", "gradient_norm", "clips_per_sec
 
 
 def render(evaluation: Evaluation, log: Sequence[LogEntry]) -> str:
-    metrics, activities = evaluation.metrics, evaluation.data.activities
-    found = dict(zip(map(activity_title, activities), evaluation.results.matches, strict=True))
+    metrics, at_instants = evaluation.metrics, evaluation.benchmark.at_instants
     return fill_template(
         "report.html.jinja",
         format_score=format_score,
@@ -53,13 +53,24 @@ def render(evaluation: Evaluation, log: Sequence[LogEntry]) -> str:
         thresholds=THRESHOLDS,
         sizes=SIZES,
         rows=score_rows(metrics),
-        found=found,
-        precision_charts=[_precision_chart(found, threshold) for threshold in THRESHOLDS],
-        confusion=confusion_matrix(evaluation.results.pairs, activities).tolist(),
+        by_activity=None if at_instants else _by_activity(evaluation),
         training_charts=_training_charts(log),
-        examples=examples(evaluation.clips, evaluation.predictions),
+        examples=examples(evaluation.clips, evaluation.predictions, at_instants),
         plot=(charts.WIDTH, charts.HEIGHT),
     )
+
+
+class _ByActivity(NamedTuple):
+    found: dict[str, ActivityMatches]
+    precision_charts: list[Chart]
+    confusion: list[list[int]]
+
+
+def _by_activity(evaluation: Evaluation) -> _ByActivity:
+    activities, results = evaluation.data.activities, evaluation.results
+    found = dict(zip(map(activity_title, activities), results.matches, strict=True))
+    precision_charts = [_precision_chart(found, threshold) for threshold in THRESHOLDS]
+    return _ByActivity(found, precision_charts, confusion_matrix(results.pairs, activities).tolist())
 
 
 def _precision_chart(found: dict[str, ActivityMatches], threshold: float) -> Chart:
@@ -83,7 +94,7 @@ def _training_charts(log: Sequence[LogEntry]) -> list[Chart]:
     if validations := [{"step": entry["step"], **entry["validation"]} for entry in log if "validation" in entry]:
         names = [key for key in validations[-1] if key != "step"]
         # Fractions would lie flat beside percentages, so each get a chart of their own.
-        for title, are_fractions in (("Validation, in percent", False), ("Validation, half metric", True)):
+        for title, are_fractions in (("Validation, in percent", False), ("Validation, from 0 to 1", True)):
             if shown := [name for name in names if (name in FRACTIONS) == are_fractions]:
                 drawn.append(chart(title, validations, shown))
     return drawn

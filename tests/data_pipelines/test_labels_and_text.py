@@ -7,6 +7,7 @@ import pytest
 from rich.table import Table
 
 from data_pipelines.datasets.scene_folder import read_scene, read_scene_folder, read_scene_folders
+from data_pipelines.datasets.timed_truth import grouped_times, with_main_groups
 from data_pipelines.errors import InputError
 from data_pipelines.formats.groups_csv import read_groups, write_groups
 from data_pipelines.formats.seqinfo import read_seqinfo
@@ -29,8 +30,9 @@ def file(tmp_path):
 
 
 def test_the_cases():
-    (stretches,) = read_scene_folders(CASES / "three_stretches", [], []).as_whole_recordings().clips
-    assert stretches.truth == grouping([1, 2])
+    (stretches,) = read_scene_folders(CASES / "three_stretches", [], []).clips
+    assert (len(grouped_times(stretches)), len(stretches.frames)) == (72, 100)
+    assert with_main_groups(stretches).truth == grouping([1, 2])
     assert read_scene_folder(CASES / "na_for_alone").truth.outliers == (103, 104)
 
 

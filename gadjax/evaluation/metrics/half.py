@@ -25,7 +25,7 @@ def _counts(pairs: Sequence[Pair], min_size: int) -> Int[np.ndarray, "clips 3"]:
     return np.array(counts, int).reshape(-1, 3)
 
 
-def _ratios(
+def ratios(
     hits: Int[np.ndarray, "*S"], true: Int[np.ndarray, "*S"], predicted: Int[np.ndarray, "*S"]
 ) -> dict[str, Float[np.ndarray, "*S"]]:
     shares = {"precision": (hits, predicted), "recall": (hits, true), "f1": (2 * hits, true + predicted)}
@@ -35,12 +35,12 @@ def _ratios(
 def half_scores(pairs: Sequence[Pair], min_size: int = 2) -> Metrics:
     """Precision, recall and F1 from 0 to 1, pooled over recordings."""
     hits, true, predicted = _counts(pairs, min_size).sum(0)
-    ratios = {name: float(value) for name, value in _ratios(hits, true, predicted).items()}
-    return ratios | {"hits": int(hits), "true_groups": int(true), "predicted_groups": int(predicted)}
+    scores = {name: float(value) for name, value in ratios(hits, true, predicted).items()}
+    return scores | {"hits": int(hits), "true_groups": int(true), "predicted_groups": int(predicted)}
 
 
 def resampled(pairs: Sequence[Pair], weights: Weights) -> dict[str, np.ndarray]:
-    return _ratios(*(weights @ _counts(pairs, 2)).T)
+    return ratios(*(weights @ _counts(pairs, 2)).T)
 
 
 def official_half_scores(pairs: Sequence[Pair]) -> Metrics:

@@ -4,7 +4,8 @@ import pytest
 from data_pipelines.dataset import DataSet
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
-from gadjax.evaluation.benchmarks import BENCHMARKS, Results, intervals
+from gadjax.evaluation.benchmarks import BENCHMARKS, Results
+from gadjax.evaluation.intervals import intervals
 from gadjax.evaluation.of_predictions import score_predictions
 from tests.builders import grouping
 
