@@ -65,6 +65,8 @@ def _number(path: Path) -> int:
 
 def _read_sequence(path: Path, activities: Sequence[str], image_size: tuple[int, int]) -> Scene:
     table = read_table(path, _LAYOUT)
+    if not table.has_header and not len(table):
+        raise InputError(f"{path} is empty.")
     frame, track, group = table.integers("frame", low=0), table.integers("id"), table.integers("group", low=0)
     x, y, width, height = (table.numbers(name) for name in "xywh")
     table.refuse((width <= 0) | (height <= 0), "a box needs a width and a height above 0.")

@@ -1,5 +1,6 @@
 """`groups_by_frame.csv`: `frame,members`, with a row for each group at each labelled instant."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from data_pipelines.errors import InputError
 from data_pipelines.formats.headers import ColumnNames
-from data_pipelines.formats.tables import as_id, read_table
+from data_pipelines.formats.tables import NO_VALUE, as_id, read_table
 from data_pipelines.grouping import TrackId
 
 GROUPS_BY_FRAME = "groups_by_frame.csv"
@@ -40,7 +41,7 @@ def read_groups_by_frame(path: Path, people: Collection[TrackId]) -> list[Listed
     known, listed = set(people), []
     group_of: dict[tuple[int, TrackId], set[TrackId]] = {}
     for row, (frame, text, activity) in enumerate(columns):
-        members = tuple(dict.fromkeys(map(as_id, text.split())))
+        members = _members(text, known)
         for member in members:
             if member not in known:
                 table.refuse(np.arange(len(table)) == row, f"the tracks file has no id {member}.", "members")
@@ -48,3 +49,10 @@ def read_groups_by_frame(path: Path, people: Collection[TrackId]) -> list[Listed
                 table.refuse(np.arange(len(table)) == row, f"{member} is in two groups in frame {frame}.", "members")
         listed.append(ListedGroup(frame, members, activity))
     return listed
+
+
+def _members(text: str, people: Collection[TrackId]) -> tuple[TrackId, ...]:
+    """A list as Python writes it is fine too, and so is a word for nobody."""
+    if text.lower() in NO_VALUE and text not in people:
+        return ()
+    return tuple(dict.fromkeys(map(as_id, re.findall(r"[^\s,;\[\]()']+", text))))

@@ -121,10 +121,17 @@ class Benchmark:
     @property
     def selectable(self) -> list[str]:
         """The scores that validation logs, and that `train.select_by` may name."""
-        return [*self.headline, *self.headline_with_activities, "f1"]
+        of_half = ["precision", "recall", "f1"] if self.at_instants else ["f1"]
+        return [*self.headline, *self.headline_with_activities, *of_half]
 
 
 _GROUP_MAP = {"group_map_1.0": "Group mAP 1.0", "group_map_0.5": "Group mAP 0.5"}
+_AT_INSTANTS = {
+    "exact_f1": "Exact F1",
+    "exact_precision": "Precision",
+    "exact_recall": "Recall",
+    "two_thirds_f1": "F1 at 2/3",
+}
 _TEXT_FILES = ("predictions.txt", "truth.txt")
 BENCHMARKS = {
     "cafe": Benchmark(
@@ -162,12 +169,7 @@ BENCHMARKS = {
         headline_with_activities=_GROUP_MAP,
     ),
     "episodes": Benchmark(
-        {
-            "exact_f1": "Exact F1",
-            "two_thirds_f1": "F1 at 2/3",
-            "precision": "Precision, half",
-            "recall": "Recall, half",
-        },
+        _AT_INSTANTS,
         lambda results: instants.instant_scores(results.instant_counts),
         lambda results, weights: instants.resampled(weights @ [counts.sum(0) for counts in results.instant_counts]),
         write=functools.partial(_write_scene_groups, keeps_spans=True),

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from gadjax.evaluation.benchmarks import benchmark_named
 from gadjax.evaluation.metrics.scores import Metrics
 
-FRACTIONS = ("precision", "recall", "f1", "exact_f1", "two_thirds_f1")
+FRACTIONS = ("precision", "recall", "f1", "exact_precision", "exact_recall", "exact_f1", "two_thirds_f1")
 _BASELINES = {
     "distance_rule": "Distance rule",
     "default_distance_rule": "Distance rule, untuned",

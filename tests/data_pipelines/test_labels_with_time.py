@@ -41,6 +41,11 @@ def test_runs_of_the_same_members_become_spans(relabelled):
     assert "no tracks in 1 of its 5 labelled frames" in scene.notes[0]
 
 
+def test_members_may_be_written_as_a_list(relabelled):
+    scene = relabelled('frame,members\n2,"[1, 2]"\n3,"2,1"\n4,NA\n5,[]\n')
+    assert spans(scene) == [((1, 2), (2, 3))] and len(labelled_times(scene)) == 4
+
+
 def test_another_activity_starts_another_span(relabelled):
     scene = relabelled("Frame;Members;Activity\n2;1 2;Sitting\n3;1 2;Sitting\n4;1 2;Eating\n")
     assert [(one.activity, one.frames) for one in scene.truth.groups] == [("Sitting", (2, 3)), ("Eating", (4, 4))]
