@@ -3,7 +3,13 @@
 from data_pipelines.errors import InputError
 
 FILE_BYTES = 1 << 30
-"""Of a text or JSON file."""
+"""Of a text or JSON file that is read whole."""
+TRACK_TABLE_BYTES = 8 << 30
+"""Of tracks in a text table, which is read in chunks."""
+ROWS = 100_000_000
+"""Of tracks. That is 30 hours of 30 people at 30 frames a second, and a scene of 2.4 GB."""
+DETECTIONS = 25_000_000
+"""Of rows without ids, which are linked all at once."""
 PEOPLE = 1_000_000
 FRAMES = 10_000_000
 """Those with a box. Their numbers may be of any size."""

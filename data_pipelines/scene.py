@@ -13,6 +13,7 @@ from jaxtyping import Bool, Float, Int
 
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import Footage
+from data_pipelines.geometry.chunks import between, split_by_person
 from data_pipelines.grouping import Group, Grouping, TrackId, id_order
 from data_pipelines.terminal import printable
 
@@ -22,6 +23,7 @@ UNKNOWN_FACING = -1
 MOTIONS = ("walking", "standing", "sitting", "queueing")
 """The activities that tracks alone can show."""
 MOTION_LABELS = ("", *MOTIONS)
+_SAMPLE_ROWS = 1 << 20
 _ROW_FIELDS = (
     "row_time",
     "row_person",
@@ -53,7 +55,10 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A recording or a clip of one. Boxes are stored as R rows in order of time, so absence costs no memory."""
+    """A recording or a clip of one. Boxes are stored as R rows in order of time, so absence costs no memory.
+
+    The rows of a very long file have 32 bits to a number, and `cut` gives pieces of it with the usual 64.
+    """
 
     name: str
     """A clip's is `<video>/<clip>`."""
@@ -94,6 +99,8 @@ class Scene:
     """Labels made frame by frame. The rows of one frame that share a number are together, and 0 is unlabelled."""
     row_motion: Int[np.ndarray, " R"] | None = None
     """Each row's labelled place in `MOTION_LABELS`."""
+    origin: tuple[float, float] = (0, 0)
+    """The point that `row_box` counts from. It is moved only where 32 bits must hold positions far out on a map."""
 
     def __post_init__(self) -> None:
         # Both may hold a file's name, whose bytes need not be text.
@@ -104,7 +111,9 @@ class Scene:
 
     def _faults(self) -> Iterator[str]:
         rows, people = len(self.row_box), set(self.ids)
-        if np.shape(self.row_box) != (rows, 4) or not np.isfinite(self.row_box).all():
+        if np.shape(self.row_box) != (rows, 4) or (
+            rows and not np.isfinite([self.row_box.min(), self.row_box.max()]).all()
+        ):
             yield "row_box must be finite corners, as [R, 4]"
         for name in _ROW_FIELDS:
             if (column := getattr(self, name)) is not None and len(column) != rows:
@@ -194,6 +203,22 @@ class Scene:
             (self.frames - self.frames[:1]) / self.frame_rate() if self.clock is None else self.clock - self.clock[:1]
         )
 
+    @property
+    def frame_step(self) -> int:
+        """Frame numbers usually go up by this much from one tracked frame to the next."""
+        return int(np.median(np.diff(self.frames))) if len(self.frames) > 1 else 1
+
+    def video_seconds(self, frames: Int[np.ndarray, "*S"]) -> Float[np.ndarray, "*S"]:
+        """The frames are shown so long after the video's first. Without pixels, that is frame 1, or 0 if it is used."""
+        if self.clock is not None:
+            return np.interp(frames, self.frames, self.clock)
+        first = self.footage.numbers[0] if self.footage else int(not self.counts_from_zero)
+        return (frames - first) / self.frame_rate()
+
+    @property
+    def counts_from_zero(self) -> bool:
+        return self.reading.counts_from_zero or 0 in self.frames
+
     def noting(self, note: str) -> "Scene":
         return dataclasses.replace(self, notes=tuple(dict.fromkeys([*self.notes, note])))
 
@@ -210,27 +235,50 @@ class Scene:
             )
         return self.image_size
 
-    def together(self, groups: Iterable[Group]) -> list[tuple[int, int] | None]:
-        """For each group, the first and the last frame that hold two of its members."""
-        seen = self._frames_by_person()
-        spans = []
+    def attendance(
+        self, groups: Iterable[Group], in_turns: bool = False
+    ) -> Iterator[tuple[Int[np.ndarray, " S"], Int[np.ndarray, " S"]]]:
+        """For each group, this yields those of its frames from its first row to its last, and its members in each.
+
+        With `in_turns`, a member who skips most tracked frames is taken to be sampled in turns with the others, and
+        to be in view between their rows.
+        """
+        seen: dict[TrackId, Int[np.ndarray, " F"]] = {}
         for group in groups:
-            frames = np.sort(np.concatenate([seen[member] for member in group.members]))
-            shared = frames[1:][np.diff(frames) == 0]
+            seen = seen or self.times_by_person()
+            start, stop = 0, len(self.frames)
+            if group.frames is not None:
+                start, stop = self.frames.searchsorted([group.frames[0], group.frames[1] + 1]).tolist()
+            within = (seen[member][between(seen[member], start, stop)] for member in group.members)
+            members = [times for times in within if len(times)]
+            first = min((int(times[0]) for times in members), default=0)
+            counts = np.zeros(max((int(times[-1]) + 1 for times in members), default=0) - first, np.int32)
+            for times in members:
+                begin, end = times[0] - first, times[-1] + 1 - first
+                is_unbroken = end - begin == len(times)
+                if is_unbroken or (in_turns and 2 * np.count_nonzero(np.diff(times) > 1) >= len(times) - 1):
+                    counts[begin:end] += 1
+                else:
+                    counts[times - first] += 1
+            yield self.frames[first : first + len(counts)], counts
+
+    def together(self, groups: Iterable[Group]) -> list[tuple[int, int] | None]:
+        """For each group, the first and the last of its frames that hold two of its members."""
+        spans = []
+        for frames, counts in self.attendance(groups):
             # Tracks that are sampled in turns share time, but no frame.
-            shared = shared if len(shared) else frames
+            shared = frames[counts > 1] if (counts > 1).any() else frames
             spans.append((int(shared[0]), int(shared[-1])) if len(shared) else None)
         return spans
 
+    def spans(self, groups: Sequence[Group]) -> list[tuple[int, int] | None]:
+        """A group that names no frames gets those of `together`."""
+        together = iter(self.together(group for group in groups if group.frames is None))
+        return [group.frames or next(together) for group in groups]
+
     def sizes(self, groups: Iterable[Group]) -> list[int]:
-        """The most members that each group has at once. The fragments of one person's track count as one."""
-        spans = {track: seen[[0, -1]] for track, seen in self._frames_by_person().items() if len(seen)}
-        sizes = []
-        for group in groups:
-            first, last = np.sort([spans[member] for member in group.members], axis=0).T
-            moments = first.clip(*group.frames) if group.frames else first
-            sizes.append(int((first.searchsorted(moments, "right") - last.searchsorted(moments)).max()))
-        return sizes
+        """The most members that each group has in view at once. The fragments of one person's track count as one."""
+        return [int(counts.max(initial=0)) for _, counts in self.attendance(groups, in_turns=True)]
 
     def timed(self, grouping: Grouping) -> Grouping:
         """With each group's frames, and without the groups whose members never meet."""
@@ -240,15 +288,31 @@ class Scene:
         )
 
     def rows_by_person(self) -> dict[TrackId, Int[np.ndarray, " F"]]:
-        ends = np.cumsum(np.bincount(self.row_person, minlength=len(self.ids)))
-        return dict(zip(self.ids, np.split(np.argsort(self.row_person, kind="stable"), ends), strict=False))
+        return dict(zip(self.ids, split_by_person(self.row_person, len(self.ids)), strict=True))
+
+    def times_by_person(self) -> dict[TrackId, Int[np.ndarray, " F"]]:
+        """Each person has a row at these places in `frames`."""
+        return dict(zip(self.ids, split_by_person(self.row_person, len(self.ids), self.row_time), strict=True))
+
+    def rows_between(self, start: int, stop: int) -> slice:
+        """The rows are those of the frames at these places."""
+        return between(self.row_time, start, stop)
 
     def rows_by_frame(self) -> list[slice]:
-        bounds = self.row_time.searchsorted(range(len(self.frames) + 1)).tolist()
+        bounds = self.row_time.searchsorted(np.arange(len(self.frames) + 1, dtype=self.row_time.dtype)).tolist()
         return [*itertools.starmap(slice, itertools.pairwise(bounds))]
 
-    def _frames_by_person(self) -> dict[TrackId, Int[np.ndarray, " F"]]:
-        return {track: self.frames[self.row_time[rows]] for track, rows in self.rows_by_person().items()}
+    def corners(self, rows: RowChoice) -> Float[np.ndarray, "S 4"]:
+        """These rows' boxes have 64 bits, and count from the tracks' own origin."""
+        boxes = np.asarray(self.row_box[rows], float)
+        return boxes + np.tile(self.origin, 2) if any(self.origin) else boxes
+
+    def sampled(self) -> "Scene":
+        """The sample has enough of the rows for a median or a share, and all of them unless the scene is long."""
+        if (count := len(self.row_box)) <= _SAMPLE_ROWS:
+            return self
+        # Even steps could meet the same few people in every frame.
+        return self.only(np.sort(np.random.default_rng(0).integers(count, size=_SAMPLE_ROWS)))
 
     def only(self, rows: RowChoice, **changes: Any) -> "Scene":
         """With these rows alone. Unless `changes` replaces them, the people and frames stay, with a row or without."""
@@ -271,8 +335,8 @@ class Scene:
         return clips if len(clips) > 1 else [dataclasses.replace(clips[0], name=self.name)]
 
     def cut(self, start: int, stop: int) -> "Scene":
-        """The frames at these places, with the people who are in them."""
-        rows = slice(*np.searchsorted(self.row_time, [start, stop]))
+        """The frames at these places, with the people who are in them. Its numbers have 64 bits."""
+        rows = self.rows_between(start, stop)
         people, row_person = np.unique(self.row_person[rows], return_inverse=True)
         clip = self.only(
             rows,
@@ -280,8 +344,11 @@ class Scene:
             ids=tuple(self.ids[person] for person in people),
             frames=self.frames[start:stop],
             clock=None if self.clock is None else self.clock[start:stop],
-            row_time=self.row_time[rows] - start,
+            row_time=self.row_time[rows].astype(np.int64) - start,
             row_person=row_person,
+            row_box=self.corners(rows),
+            row_angle=None if self.row_angle is None else np.asarray(self.row_angle[rows], float),
+            origin=(0, 0),
             truth=None,
         )
         return clip if self.truth is None else dataclasses.replace(clip, truth=clip.main_groups(self.truth))
@@ -308,7 +375,7 @@ class Scene:
 
     def main_groups(self, grouping: Grouping) -> Grouping:
         """Each person is put in the group where they spend most frames here, unless they are mostly alone."""
-        seen = self._frames_by_person()
+        seen = {track: self.frames[times] for track, times in self.times_by_person().items()}
         spent: dict[TrackId, Counter[int]] = {track: Counter() for track in self.ids}
         activities: dict[int, Counter[str]] = {}
         for lineage, group in zip(grouping.lineages(), grouping.groups, strict=True):

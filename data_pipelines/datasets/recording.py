@@ -33,7 +33,7 @@ def assembled(
 ) -> Scene:
     scene = tracks.scene if isinstance(tracks, Detections) else tracks
     tracks_are_given = scene is not None
-    counts_from_zero = scene is not None and (scene.reading.counts_from_zero or 0 in scene.frames)
+    counts_from_zero = scene is not None and scene.counts_from_zero
     footage = None if pixels is None else _open(pixels, first_frame=0 if counts_from_zero else 1)
     if scene is None:
         if footage is None:
@@ -114,12 +114,12 @@ def _clock(video: Video, frames: Int[np.ndarray, " T"]) -> Float[np.ndarray, " T
 
 def _checked_against_image(scene: Scene, is_stated: bool) -> Scene:
     size = np.array(scene.size_of_image())
-    image, boxes = f"{size[0]}×{size[1]} image", scene.row_box
-    if (boxes[:, :2] > size).any(1).mean() > 0.05:
+    image, sample = f"{size[0]}×{size[1]} image", scene.sampled()
+    if (sample.row_box[:, :2] > size).any(1).mean() > 0.05:
         raise InputError(f"{scene.name}: many boxes lie outside the {image}. {_OTHER_SIZE}")
-    if np.median(scene.heights) <= 1 < size[1]:
+    if np.median(sample.heights) <= 1 < size[1]:
         raise InputError(f"{scene.name}: most boxes are under a pixel tall in the {image}. Give them in pixels.")
-    reach = boxes[:, 2:].max(0)
+    reach = scene.row_box[:, 2:].max(0)
     if not is_stated and len(scene.ids) > 5 and (reach < 0.7 * size).all():
         return scene.noting(
             f"The boxes keep to the top left {reach[0]:.0f}×{reach[1]:.0f} of the {image}. {_OTHER_SIZE}"

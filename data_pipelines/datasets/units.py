@@ -9,9 +9,12 @@ from data_pipelines.errors import InputError
 from data_pipelines.footage.base import Footage, Size
 from data_pipelines.footage.video import Video
 from data_pipelines.formats.track_times import EARLIEST_DATE
+from data_pipelines.geometry.chunks import by_time_and_person, row_chunks
 from data_pipelines.scene import Scene
 
 _FASTEST_CROWD = 6.0  # metres a second
+_MOST_STEPS = 500_000
+"""A long recording's speed is judged on its first steps."""
 
 
 def in_frames(scene: Scene, footage: Footage | None, fps: float | None) -> Scene:
@@ -33,15 +36,18 @@ def in_frames(scene: Scene, footage: Footage | None, fps: float | None) -> Scene
     else:
         raise InputError(f"{scene.name} has times, so the frames in {footage.path} need their rate. Give --fps.")
     frames, place = np.unique(np.rint(places).astype(int) + 1, return_inverse=True)
+    if len(frames) == len(place):
+        return dataclasses.replace(scene, frames=frames, clock=None)
     # Where several times fall on one frame, each person keeps their first row.
-    row_time = place[scene.row_time]
-    _, rows = np.unique(row_time * len(scene.ids) + scene.row_person, return_index=True)
+    row_time = place.astype(scene.row_time.dtype)[scene.row_time]
+    ordered = by_time_and_person(row_time, scene.row_person)
+    rows = np.concatenate([row_time[:0], *(rows[~repeats].astype(row_time.dtype) for rows, repeats in ordered)])
     return scene.only(rows, frames=frames, row_time=row_time[rows], clock=None)
 
 
 def in_pixels(scene: Scene, image_size: Size | None) -> Scene:
     """Boxes from 0 to 1 are shares of the image. Without its size, how wide people are for their height is lost."""
-    if scene.on_ground or not len(scene.row_box) or scene.row_box.max() > 2 or np.median(scene.heights) >= 1:
+    if scene.on_ground or not len(scene.row_box) or scene.row_box.max() > 2 or np.median(scene.sampled().heights) >= 1:
         return scene
     if image_size is None:
         raise InputError(
@@ -53,7 +59,8 @@ def in_pixels(scene: Scene, image_size: Size | None) -> Scene:
     if (angle := scene.row_angle) is not None:
         # The two axes are stretched unequally, which turns every direction between them.
         angle = np.arctan2(np.sin(angle) * image_size[1], np.cos(angle) * image_size[0])
-    return dataclasses.replace(scene, row_box=scene.row_box * np.tile(image_size, 2), row_angle=angle, reading=reading)
+    boxes = scene.row_box * np.tile(image_size, 2).astype(scene.row_box.dtype)
+    return dataclasses.replace(scene, row_box=boxes, row_angle=angle, reading=reading)
 
 
 def in_metres(scene: Scene, metres_per_unit: float | None) -> Scene:
@@ -62,7 +69,8 @@ def in_metres(scene: Scene, metres_per_unit: float | None) -> Scene:
         if not scene.on_ground:
             raise InputError(f"{scene.name} holds boxes, which need no scale. Leave out --metres-per-unit.")
         reading = dataclasses.replace(scene.reading, metres_per_unit=metres_per_unit)
-        return dataclasses.replace(scene, row_box=scene.row_box * metres_per_unit, reading=reading)
+        origin = scene.origin[0] * metres_per_unit, scene.origin[1] * metres_per_unit
+        return dataclasses.replace(scene, row_box=scene.row_box * metres_per_unit, origin=origin, reading=reading)
     if not scene.on_ground or scene.fps is None or not len(scene.row_box):
         return scene
     remedy = "Give their scale with --metres-per-unit (metres_per_unit in Python, metresPerUnit in seqinfo.ini)"
@@ -71,16 +79,22 @@ def in_metres(scene: Scene, metres_per_unit: float | None) -> Scene:
             f"{scene.name}: as metres, these points move at {speed:.3g} m/s, so they are probably pixels. {remedy}, "
             f"or check the frame rate of {scene.fps:g}."
         )
-    if np.bincount(scene.row_time).max() > 3 and np.ptp(scene.feet, axis=0).max() <= 1:
+    has_four_at_once = (scene.row_time[3:] == scene.row_time[:-3]).any()
+    if has_four_at_once and max(np.ptp(scene.row_box[:, 0]), np.ptp(scene.row_box[:, 1])) <= 1:
         raise InputError(f"{scene.name}: as metres, everyone stays inside one square metre. {remedy}.")
     return scene
 
 
 def _usual_speed(scene: Scene, fps: float) -> float:
     """The upper quartile, over steps of about a second so that jitter doesn't count."""
-    seconds = scene.seconds[scene.row_time]
-    rows = pd.DataFrame({"person": scene.row_person, "second": seconds // 1}).drop_duplicates()
-    order = rows.sort_values("person", kind="stable").index.to_numpy()
-    speeds = np.hypot(*np.diff(scene.feet[order], axis=0).T) / np.maximum(np.diff(seconds[order]), 1 / fps)
+    frame_seconds, parts = scene.seconds, []
+    for rows in row_chunks(len(scene.row_time)):
+        cells = {"person": scene.row_person[rows], "second": frame_seconds[scene.row_time[rows]] // 1}
+        parts.append(pd.DataFrame(cells, range(rows.start, rows.stop)).drop_duplicates())
+        if sum(map(len, parts)) > _MOST_STEPS:
+            break
+    order = pd.concat(parts).drop_duplicates().sort_values("person", kind="stable").index.to_numpy()
+    points, seconds = scene.corners(order)[:, :2], frame_seconds[scene.row_time[order]]
+    speeds = np.hypot(*np.diff(points, axis=0).T) / np.maximum(np.diff(seconds), 1 / fps)
     speeds = speeds[np.diff(scene.row_person[order]) == 0]
     return float(np.quantile(speeds, 0.75)) if len(speeds) else 0

@@ -5,7 +5,6 @@ import dataclasses
 import io
 import json
 import re
-import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -14,18 +13,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from bs4 import UnicodeDammit
 from jaxtyping import Bool, Float, Int
 
 from data_pipelines import limits
 from data_pipelines.errors import InputError
 from data_pipelines.formats.headers import NUMBER, ColumnNames, find_separator, find_start, split_line
+from data_pipelines.formats.text_files import TextFile
+from data_pipelines.geometry import chunks
 from data_pipelines.grouping import TrackId, id_order
 
 NO_VALUE = ("", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "-")
 """How people, R, pandas and spreadsheets write that a cell is empty, in lower case."""
 _THOUSANDS_POINT = re.compile(r"(?<![\w.,])[1-9]\d{0,2}\.\d{3}(?![\w.])")
-_SAMPLE_CHARACTERS = 20_000
+_SAMPLE_CHARACTERS, _BLOCK_CHARACTERS = 20_000, 1 << 18
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -39,6 +39,8 @@ class Table:
     """What the header calls each column."""
     row_word: str = "line"
     """What messages call a row."""
+    sample: "Table | None" = None
+    """Where this is a chunk, these rows stand for the whole table."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -48,6 +50,10 @@ class Table:
 
     def where(self, keep: Bool[np.ndarray, " R"]) -> "Table":
         return dataclasses.replace(self, cells=self.cells[keep])
+
+    def in_chunks(self) -> list["Table"]:
+        parts = chunks.row_chunks(len(self))
+        return [dataclasses.replace(self, cells=self.cells.iloc[rows]) for rows in parts] or [self]
 
     def title(self, column: str) -> str:
         return self.titles.get(column) or column
@@ -83,16 +89,25 @@ class Table:
         values = self._column(column, required=default is None)
         empty = values.isna().to_numpy()
         if values.dtype.kind not in "iuf":
-            text = values.astype("string").fillna("").str.strip().str.replace("\N{MINUS SIGN}", "-")
+            text = _as_text(values)
             if default is not None:
                 empty = text.str.lower().isin(NO_VALUE).to_numpy()
             commas = text.str.contains(",").to_numpy(bool)
-            if not (commas | empty).all() and text[commas].str.fullmatch(r"-?[1-9]\d{0,2},\d{3}(\.\d*)?").all():
+            if commas.any() and self._commas_may_mark_thousands(column):
                 self.refuse(commas, "this comma may mark thousands or decimals. Write 1234 or 1.234.", column)
             values = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
         numbers = values.to_numpy(float, na_value=np.nan)
         self.refuse(~np.isfinite(numbers) & ~empty, "expected a number.", column)
         return numbers if default is None else np.where(empty, default, numbers)
+
+    def _commas_may_mark_thousands(self, column: str) -> bool:
+        """They may if each stands before three digits, and some numbers have none."""
+        text = _as_text(self.cells[column])
+        if self.sample is not None:
+            text = pd.concat([_as_text(self.sample.cells[column]), text])
+        commas = text.str.contains(",").to_numpy(bool)
+        is_plain = ~commas & ~text.str.lower().isin(NO_VALUE).to_numpy()
+        return bool(is_plain.any() and text[commas].str.fullmatch(r"-?[1-9]\d{0,2},\d{3}(\.\d*)?").all())
 
     def integers(
         self, column: str, low: int = -(2**53), high: int = 2**53, default: int | None = None
@@ -120,6 +135,10 @@ class Table:
         return np.array(ids, object)[places].tolist()
 
 
+def _as_text(cells: pd.Series) -> pd.Series:
+    return cells.astype("string").fillna("").str.strip().str.replace("\N{MINUS SIGN}", "-")
+
+
 def as_id(text: str) -> TrackId:
     if NUMBER.fullmatch(text) and not re.match(r"0\d", text):
         number = Decimal(text.replace(",", "."))
@@ -137,17 +156,16 @@ def _from_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text
 
 
+def joined(parts: Sequence[Table]) -> Table:
+    """The parts are of one table, and there is at least one."""
+    filled = [part.cells for part in parts if len(part)]
+    return dataclasses.replace(parts[0], cells=pd.concat(filled)) if filled else parts[0]
+
+
 def read_text(path: Path) -> str:
-    """The file may be in UTF-8, in Windows-1252, or in UTF-16 with its byte-order mark."""
-    try:
-        limits.check(path, path.stat().st_size, limits.FILE_BYTES, "bytes")
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup if data else ""
-    if text is None or "\0" in text:
-        raise InputError(f"{path} is not a text file. From a spreadsheet, save it as CSV.")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    file = TextFile(path, limits.FILE_BYTES)
+    with file.open() as text:
+        return file.checked(text.read())
 
 
 def read_json(path: Path) -> Any:
@@ -182,49 +200,90 @@ def read_table(
     are not parsed as numbers.
     """
     names = layout if isinstance(layout, ColumnNames) else ColumnNames(layout, spellings or {})
-    content = read_text(path)
-    sample_end = content.find("\n", _SAMPLE_CHARACTERS)
-    sample = (content if sample_end < 0 else content[:sample_end]).split("\n")
-    if max(map(len, sample)) > _SAMPLE_CHARACTERS:
-        raise InputError(f"{path} has very long lines, so it is not a table. If it is JSON, end its name with .json.")
-    separator = find_separator(sample, names)
-    rows = [split_line(line, separator) for line in sample]
-    skipped, header = find_start(path, rows, names)
+    return joined(list(TableFile(TextFile(path, limits.FILE_BYTES), names, text)))
 
-    width = max([len(header or names.layout), *map(len, rows[skipped:])])
-    columns = names.of_columns(f"{path}, line {skipped}" if header else path, header, width)
-    body = content.split("\n", skipped)[-1] if skipped < len(rows) else ""
-    _check_points(path, rows[skipped:], body, skipped)
-    if header:
-        # Files that were joined, or written in parts, repeat their header. A blank line keeps the numbering.
-        body = body.replace(f"\n{sample[skipped - 1]}\n", "\n\n")
-    try:
-        # A column of mixed types is no news: `numbers` reads it again as text, and names the bad line.
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            cells = pd.read_csv(
-                io.BytesIO(body.encode()),
-                sep=r"\s+" if separator == " " else separator,
-                names=columns,
+
+class TableFile:
+    """Iterating gives the table in one or more chunks, and reads the file anew each time."""
+
+    def __init__(self, file: TextFile, names: ColumnNames, text: Collection[str] = ()) -> None:
+        self._file, self._text, path = file, text, file.path
+        with file.open() as content:
+            top = file.checked(content.read(_SAMPLE_CHARACTERS) + content.readline(_SAMPLE_CHARACTERS + 1))
+        sample = top.split("\n")
+        if max(map(len, sample)) > _SAMPLE_CHARACTERS:
+            raise InputError(
+                f"{path} has very long lines, so it is not a table. If it is JSON, end its name with .json."
+            )
+        self._separator = find_separator(sample, names)
+        rows = [split_line(line, self._separator) for line in sample]
+        self._skipped, self._header = skipped, header = find_start(path, rows, names)
+        self._header_line = sample[skipped - 1] if header else None
+        self._has_decimal_commas = _has_decimal_commas(rows[skipped:])
+        width = max([len(header or names.layout), *map(len, rows[skipped:])])
+        self._columns = names.of_columns(f"{path}, line {skipped}" if header else path, header, width)
+
+    def __iter__(self) -> Iterator[Table]:
+        titles = dict(zip(self._columns, self._header or (), strict=False))
+        for cells in self._parsed():
+            cells.index += self._skipped + 1
+            yield Table(self._file.path, cells.dropna(how="all"), self._header is not None, titles)
+
+    def _parsed(self) -> Iterator[pd.DataFrame]:
+        try:
+            yield from pd.read_csv(
+                _Blocks(self._body()),
+                sep=r"\s+" if self._separator == " " else self._separator,
+                names=self._columns,
                 index_col=False,
-                dtype=dict.fromkeys(text, str),
+                dtype=dict.fromkeys(self._text, str),
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 keep_default_na=False,
                 na_values=[""],
+                chunksize=chunks.CHUNK_ROWS,
+                low_memory=False,  # the chunks are small enough, and a column gets one type in each
             )
-    except pd.errors.ParserError as error:
-        reason = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + skipped), str(error).split(": ")[-1].strip())
-        raise InputError(f"{path}: {reason}") from None
-    cells.index += skipped + 1
-    return Table(path, cells.dropna(how="all"), header is not None, dict(zip(columns, header or (), strict=False)))
+        except pd.errors.ParserError as error:
+            reason = str(error).split(": ")[-1].strip()
+            reason = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + self._skipped), reason)
+            raise InputError(f"{self._file.path}: {reason}") from None
+
+    def _body(self) -> Iterator[str]:
+        """This yields the text below the header, some whole lines at a time."""
+        with self._file.open() as content:
+            for _ in range(lines_above := self._skipped):
+                content.readline()
+            while block := self._file.checked(content.read(_BLOCK_CHARACTERS) + content.readline()):
+                if self._has_decimal_commas:
+                    _check_points(self._file.path, block, lines_above)
+                    lines_above += block.count("\n")
+                if self._header_line is not None:
+                    # Files that were joined, or written in parts, repeat their header. A blank keeps the numbering.
+                    block = f"\n{block}".replace(f"\n{self._header_line}\n", "\n\n")[1:]
+                yield block
 
 
-def _check_points(path: Path, sample: list[list[str]], body: str, lines_above: int) -> None:
-    """Where the decimal mark is a comma, a point marks thousands, and 1.000 must not be read as 1."""
+class _Blocks(io.TextIOBase):
+    """pandas reads these blocks of text as a file."""
+
+    def __init__(self, blocks: Iterator[str]) -> None:
+        self._blocks = blocks
+
+    def read(self, size: int | None = -1) -> str:
+        return next(self._blocks, "")
+
+
+def _has_decimal_commas(sample: list[list[str]]) -> bool:
     numbers = [cell for row in sample for cell in row if NUMBER.fullmatch(cell)]
     has_decimal_points = any("." in cell and not _THOUSANDS_POINT.fullmatch(cell.lstrip("-")) for cell in numbers)
-    if not has_decimal_points and any("," in cell for cell in numbers) and (found := _THOUSANDS_POINT.search(body)):
-        line = lines_above + body.count("\n", 0, found.start()) + 1
+    return not has_decimal_points and any("," in cell for cell in numbers)
+
+
+def _check_points(path: Path, text: str, lines_above: int) -> None:
+    """Where the decimal mark is a comma, a point marks thousands, and 1.000 must not be read as 1."""
+    if "." in text and (found := _THOUSANDS_POINT.search(text)):
+        line = lines_above + text.count("\n", 0, found.start()) + 1
         raise InputError(
             f"{path}, line {line}: the point in {found[0]} may mark thousands, since other numbers have decimal "
             "commas. Save the file without thousands separators."

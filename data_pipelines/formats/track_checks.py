@@ -83,7 +83,7 @@ def check_layout(
                 '[T, N, 4] already, columns="frame,id,x1,y1,x2,y2".'
             )
         return
-    if sum(bool(re.fullmatch(r"-?\d+[.,]\d+", one)) for one in ids if isinstance(one, str)) > len(table) / 2:
+    if sum(bool(re.fullmatch(r"-?\d+[.,]\d+", one)) for one in ids if isinstance(one, str)) > len(boxes) / 2:
         raise InputError(f"{table.path}: the second column should be ids, but holds fractions. {REMEDY}")
     if table.has("w", "h"):
         _check_sizes_are_not_corners(table.path, boxes)

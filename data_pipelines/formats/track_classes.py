@@ -1,10 +1,11 @@
 """Telling people's rows from those of bags, cars and whatever else was tracked."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from data_pipelines.errors import InputError
 from data_pipelines.formats.headers import plain
@@ -25,14 +26,14 @@ def keep_people(rows: TrackRows) -> None:
     """Drop other things' rows, and from a file named `gt.txt` those that MOTChallenge ignores."""
     if rows.table.path.name == "gt.txt" and rows.table.has("confidence"):
         rows.use("confidence")
-        rows.drop(rows.table.numbers("confidence", default=1) == 0, "marked as ignored")
+        rows.drop(lambda table: table.numbers("confidence", default=1) == 0, "marked as ignored")
     table = rows.table
     named = [column for column in table.unknown_columns if _LIKE_A_CLASS.fullmatch(plain(table.titles.get(column, "")))]
     has_titles = table.has_header or rows.is_stated
     if not has_titles:
         named = ["confidence", "visibility", "z", *table.unknown_columns]
     for column in filter(table.has, ["class_name", "class", *named]):
-        if _keep_by_name(rows, column, table.cells[column], is_certain=column not in named and has_titles):
+        if _keep_by_name(rows, column, is_certain=column not in named and has_titles):
             return
     if not has_titles and table.has("confidence") and _seventh_column_is_a_class(table):
         raise InputError(
@@ -40,32 +41,51 @@ def keep_people(rows: TrackRows) -> None:
             "class, give --columns frame,id,x,y,w,h."
         )
     if table.has("class") and (has_titles or _eighth_column_is_a_class(table)):
-        _keep_by_number(rows, table.numbers("class", default=_NO_CLASS))
+        _keep_by_number(rows)
 
 
-def _keep_by_name(rows: TrackRows, column: str, cells: pd.Series, is_certain: bool) -> bool:
+def _keep_by_name(
+    rows: TrackRows, column: str, is_certain: bool, read_names: Callable[[Table], pd.Series] | None = None
+) -> bool:
     """Return whether these names settle it. A column such as `label` may hold something else than classes."""
-    if cells.dtype.kind in "iuf":
+
+    def cells_of(table: Table) -> pd.Series:
+        return read_names(table) if read_names else table.cells[column]
+
+    def is_other(table: Table) -> Bool[np.ndarray, " R"]:
+        names, places = _distinct_names(cells_of(table))
+        return ~np.array([_is_person(name) for name in names])[places]
+
+    if (cells := cells_of(rows.table)).dtype.kind in "iuf":
         return False
-    places, values = pd.factorize(cells.astype("string").fillna("").str.strip())
-    names = [str(value) for value in values]
+    names, _ = _distinct_names(cells)
     if not any(re.search(r"[^\W\d]{2}", name) and name.lower() != "nan" for name in names):
         return False
-    words = [plain(name) for name in names]
-    is_person = np.array([bool(_PERSON.fullmatch(word) or _KIND_OF_PERSON.fullmatch(word)) for word in words])
+    words, people = [plain(name) for name in names], list(filter(_is_person, names))
     has_things = any(map(_COMMON_THING.fullmatch, words))
     is_certain = is_certain or has_things or any(map(_PERSON.fullmatch, words))
-    if is_certain and is_person.any():
+    if is_certain and people:
+        others = [name or "none" for name in names if not _is_person(name)]
+        rows.drop(is_other, f"of other classes ({_listed(others)})")
         # With a number for each, as in person_1, the names may be the ids too.
-        if column in rows.table.unknown_columns and not rows.table.has("class_name") and is_person.sum() == 1:
-            rows.table, column = rows.table.renamed({column: "class_name"}), "class_name"
-        rows.use(column)
-        others = [name or "none" for name, person in zip(names, is_person, strict=True) if not person]
-        rows.drop(~is_person[places], f"of other classes ({_listed(others)})")
+        if column in rows.table.unknown_columns and not rows.table.has("class_name") and len(people) == 1:
+            rows.reshape(lambda table: table.renamed({column: "class_name"}))
+            rows.use("class_name")
+        else:
+            rows.use(column)
     elif has_things or (is_certain and len({name.lower() for name in names}) > 1):
         several = "several classes" if len(names) > 1 else "one class"
         raise InputError(f"{rows.table.path}: the rows are of {several} ({_listed(names)}), not of person. {_REMEDY}")
     return is_certain
+
+
+def _distinct_names(cells: pd.Series) -> tuple[list[str], Int[np.ndarray, " R"]]:
+    places, values = pd.factorize(cells.astype("string").fillna("").str.strip())
+    return [str(value) for value in values], places
+
+
+def _is_person(name: str) -> bool:
+    return bool(_PERSON.fullmatch(plain(name)) or _KIND_OF_PERSON.fullmatch(plain(name)))
 
 
 def _listed(names: list[str]) -> str:
@@ -98,8 +118,12 @@ def _stays_with_the_id(table: Table, column: str) -> bool:
     return steady >= 0.9 * len(sample)
 
 
-def _keep_by_number(rows: TrackRows, classes: Float[np.ndarray, " R"]) -> None:
-    table = rows.table
+def _classes(table: Table) -> Float[np.ndarray, " R"]:
+    return table.numbers("class", default=_NO_CLASS)
+
+
+def _keep_by_number(rows: TrackRows) -> None:
+    table, classes = rows.table, _classes(rows.table)
     present = np.setdiff1d(pd.unique(classes), [_NO_CLASS])
     has_mot_order = not table.has_header and not rows.is_stated
     has_mot16_columns = table.has("confidence", "visibility") and not table.has("z")
@@ -107,9 +131,9 @@ def _keep_by_number(rows: TrackRows, classes: Float[np.ndarray, " R"]) -> None:
 
     def keep(*people: int) -> None:
         rows.use("class")
-        unwanted = ~np.isin(classes, [*people, _NO_CLASS])
-        others = _listed([f"{number:g}" for number in np.unique(classes[unwanted])])
-        rows.drop(unwanted, f"of other classes ({others}), taking class {people[0]} for people")
+        others = _listed([f"{number:g}" for number in np.setdiff1d(present, people)])
+        reason = f"of other classes ({others}), taking class {people[0]} for people"
+        rows.drop(lambda chunk: ~np.isin(_classes(chunk), [*people, _NO_CLASS]), reason)
 
     if _COCO_PERSON in present and (has_mot_order or rows.tool in (ULTRALYTICS, SUPERVISION)):
         rows.tool = _BOXMOT if has_mot_order else rows.tool
@@ -117,9 +141,13 @@ def _keep_by_number(rows: TrackRows, classes: Float[np.ndarray, " R"]) -> None:
     elif has_mot16_columns and (labels := table.path.with_name("labels.txt")).is_file():
         # CVAT numbers the lines of labels.txt from 1.
         names = dict(enumerate(filter(str.strip, read_text(labels).split("\n")), 1)) | {_NO_CLASS: "person"}
-        table.refuse(~np.isin(classes, list(names)), f"{labels.name} has no such line.", "class")
+
+        def read_names(chunk: Table) -> pd.Series:
+            chunk.refuse(~np.isin(_classes(chunk), list(names)), f"{labels.name} has no such line.", "class")
+            return pd.Series(_classes(chunk)).map(names)
+
         rows.tool = "CVAT"
-        _keep_by_name(rows, "class", pd.Series(classes).map(names), is_certain=True)
+        _keep_by_name(rows, "class", is_certain=True, read_names=read_names)
     elif has_mot16_columns and is_truth:
         keep(_MOT_PEDESTRIAN)
     elif has_mot16_columns and _is_mot16_truth(table, classes).all() and _MOT_PEDESTRIAN in present:

@@ -1,8 +1,9 @@
 """The columns of tracks: how known tools order and name them, and how a user states others."""
 
 import dataclasses
+import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from data_pipelines.formats.tables import NO_VALUE, Table
 
 Columns = str | Sequence[str] | Mapping[str, str]
 """Every column's meaning in order, or the header's title for some meanings."""
+Reshape = Callable[[Table], Table]
+"""A change that was chosen on a sample, and is made to every chunk."""
 
 MOT_LAYOUT = ("frame", "id", "x", "y", "w", "h", "confidence", "class", "visibility", "z")
 OBSMAT_LAYOUT = ("frame", "id", "x", "z", "y", "vx", "vz", "vy")
@@ -116,14 +119,18 @@ def track_names(columns: str | None, layout: Sequence[str] = MOT_LAYOUT) -> Colu
     return dataclasses.replace(names, layout=meanings, overrides_header=True)
 
 
-def with_plain_boxes(table: Table) -> Table:
+def to_plain_boxes(table: Table) -> Reshape | None:
     """The box gets a column for each of its numbers, under the usual names."""
     if table.has("x0", "y0") and not table.has("x2", "y2"):
-        return table.renamed({"x0": "x1", "y0": "y1", "x1": "x2", "y1": "y2"})
+        return functools.partial(Table.renamed, names={"x0": "x1", "y0": "y1", "x1": "x2", "y1": "y2"})
     packed = next(filter(table.has, ("xyxy", "ltwh", "box")), None)
     if packed is None or table.has("w", "h") or table.has("x2", "y2"):
-        return table
-    # A cell is a list or a mapping, as Python or NumPy prints it.
+        return None
+    return functools.partial(_unpacked, packed=packed)
+
+
+def _unpacked(table: Table, packed: str) -> Table:
+    """A cell is a list or a mapping, as Python or NumPy prints it."""
     text = table.cells[packed].map(str, na_action="ignore").astype("string").str.replace(r"np\.\w+", "", regex=True)
     number = r"(-?\d+\.?\d*(?:e[-+]?\d+)?)"
     parts = ("x1", "y1", "w", "h") if packed == "ltwh" else CORNERS
@@ -139,7 +146,7 @@ def with_plain_boxes(table: Table) -> Table:
     return dataclasses.replace(table, cells=cells, titles={**table.titles, **dict.fromkeys(parts, table.title(packed))})
 
 
-def with_id_column(table: Table, time_column: str) -> Table:
+def to_id_column(table: Table, time_column: str) -> Reshape | None:
     """A header may have its own word for the id. To pass over that column would renumber everyone."""
     candidates = [
         column
@@ -148,14 +155,14 @@ def with_id_column(table: Table, time_column: str) -> Table:
     ]
     named = [column for column in candidates if _LIKE_AN_ID.search(plain(table.title(column)))]
     if len(named) == 1:
-        return table.renamed({named[0]: "id"})
+        return functools.partial(Table.renamed, names={named[0]: "id"})
     if candidates:
         titles = [table.title(column) for column in named or candidates]
         raise InputError(
             f"{table.path} has no column named id, but {' or '.join(titles)} may hold the ids. If so, give --columns "
             f"id={titles[0]}. If the rows are detections, give --columns id={SKIP}."
         )
-    return table
+    return None
 
 
 def _tells_people_apart(table: Table, column: str, time_column: str) -> bool:
@@ -196,27 +203,29 @@ def read_corners(table: Table, form: tuple[str, ...]) -> Float[np.ndarray, "R 4"
     if "w" in form:
         end = start + values[:, 2:]
     table.refuse((end - start).min(1) < 0, "the box has a negative width or height.")
-    if np.median(end[:, 1] - start[:, 1]) == 0:
-        raise InputError(f"{table.path}: most boxes have no height. For ground positions, keep only frame,id,x,y.")
     return np.concatenate([start, end], axis=1)
 
 
-def without_numbered_header(table: Table) -> Table:
+def to_rows_below_numbered_header(table: Table) -> Reshape | None:
     """pandas heads unnamed columns with 0, 1, 2, …, after an empty cell if it saves its index too."""
     if table.has_header or len(table) < 2:
-        return table
+        return None
     first = pd.to_numeric(table.cells.iloc[0], errors="coerce")
     numbers = first.dropna().tolist()
     if len(numbers) < 4 or numbers != list(range(len(numbers))):
-        return table
-    cells = table.cells.iloc[1:]
-    if np.isnan(first.iloc[0]):
-        if cells.columns[0] == "frame":
+        return None
+    header_line, has_index = table.cells.index[0], np.isnan(first.iloc[0])
+
+    def below_header(chunk: Table) -> Table:
+        cells = chunk.cells.drop(index=header_line, errors="ignore")
+        if has_index and cells.columns[0] == "frame":
             cells = cells.iloc[:, 1:].set_axis(cells.columns[:-1], axis=1)
-    elif len(numbers) == 4 and table.has("id", *GROUND):
+        return dataclasses.replace(chunk, cells=cells)
+
+    if not has_index and len(numbers) == 4 and table.has("id", *GROUND):
         # This may as well be person 1 in frame 0, who then goes on from near (2, 3).
-        rest = dataclasses.replace(table, cells=cells)
+        rest = below_header(table)
         later = box_values(rest, GROUND)[np.equal(np.array(rest.ids("id", required=False), object), 1)]
         if len(later) and np.hypot(*(later[0] - (2, 3))) < 2:
-            return table
-    return dataclasses.replace(table, cells=cells)
+            return None
+    return below_header

@@ -9,32 +9,31 @@ from data_pipelines.errors import InputError
 from data_pipelines.formats.headers import plain
 from data_pipelines.formats.tables import Table
 from data_pipelines.formats.track_columns import FACING_DEGREES, FACING_RADIANS
-from data_pipelines.formats.track_rows import TrackRows
 
 _WITHOUT_A_UNIT = re.compile(r"(facing|orientation|heading)(angle)?")
 _MOST_RADIANS = 4 * np.pi
 """This leaves room for angles that were added up and not wrapped."""
 
 
-def read_angles(rows: TrackRows) -> Float[np.ndarray, " R"] | None:
-    """The angles are in radians, and NaN where a cell is empty."""
-    table = rows.table
+def find_facing_column(table: Table) -> str | None:
     columns = list(filter(table.has, (FACING_DEGREES, FACING_RADIANS)))
-    if not columns:
-        return None
     if len(columns) > 1:
         first, second = map(table.title, columns)
         raise InputError(f"{table.path} gives the facing twice, as {first} and as {second}. Remove one.")
-    rows.use(*columns)
-    angles = table.numbers(columns[0], default=np.nan)
-    if columns == [FACING_DEGREES]:
-        return np.radians(angles)
-    if (np.abs(angles) > _MOST_RADIANS).sum() > 0.25 * np.isfinite(angles).sum():
-        raise InputError(
-            f"{table.path}: {table.title(FACING_RADIANS)} reaches {np.nanmax(np.abs(angles)):g}, so it seems to hold "
-            f"degrees. If so, name it {FACING_DEGREES}. If it holds radians, bring them between -π and π."
-        )
-    return angles
+    if columns == [FACING_RADIANS]:
+        sizes = np.abs(read_angles(table, FACING_RADIANS))
+        if (sizes > _MOST_RADIANS).sum() > 0.25 * np.isfinite(sizes).sum():
+            raise InputError(
+                f"{table.path}: {table.title(FACING_RADIANS)} reaches {np.nanmax(sizes):g}, so it seems to hold "
+                f"degrees. If so, name it {FACING_DEGREES}. If it holds radians, bring them between -π and π."
+            )
+    return columns[0] if columns else None
+
+
+def read_angles(table: Table, column: str) -> Float[np.ndarray, " R"]:
+    """The angles are in radians, and NaN where a cell is empty."""
+    angles = table.numbers(column, default=np.nan)
+    return np.radians(angles) if column == FACING_DEGREES else angles
 
 
 def notes_on_unused_facing(table: Table) -> tuple[str, ...]:

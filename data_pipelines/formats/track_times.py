@@ -1,5 +1,8 @@
 """When each row of tracks is: frame numbers, or times in their place."""
 
+import dataclasses
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int
@@ -7,8 +10,9 @@ from jaxtyping import Float, Int
 from data_pipelines.errors import InputError
 from data_pipelines.formats.tables import Table
 from data_pipelines.formats.track_columns import REMEDY
-from data_pipelines.formats.track_rows import TrackRows
 
+_RATE_COLUMNS = ("seconds", "milliseconds")
+"""Beside frame numbers, these tell the frame rate."""
 _TIME_COLUMNS = ("seconds", "milliseconds", "time")
 EARLIEST_DATE = 1e8
 """More seconds than this are Unix time, and no place in a video."""
@@ -16,11 +20,7 @@ _LONGEST_STEP_SECONDS = 5
 _FINEST_RATE = 1000.0
 
 
-def _read_seconds(table: Table, column: str) -> Float[np.ndarray, " R"]:
-    cells = table.cells[column]
-    if cells.dtype.kind in "mM" or (cells.dtype.kind not in "iuf" and ":" in str(cells.iloc[0])):
-        return _clock_seconds(table, column)
-    values = table.numbers(column)
+def _in_seconds(values: Float[np.ndarray, " R"], table: Table, column: str) -> Float[np.ndarray, " R"]:
     if column == "milliseconds":
         return values / 1000
     if values.min() > EARLIEST_DATE:
@@ -78,19 +78,54 @@ def find_time_column(table: Table) -> str:
     )
 
 
-def read_frames(
-    rows: TrackRows, time_column: str
-) -> tuple[Int[np.ndarray, " R"], float | None, Float[np.ndarray, " R"] | None]:
-    """Return the frames, their rate if the file tells it, and the times if they stand in for frames."""
-    table = rows.table
-    if time_column != "frame":
-        seconds = _read_seconds(table, time_column)
-        return *_numbered_frames(seconds), seconds
-    if not table.has_header:
-        table.refuse(table.numbers("frame") % 1 != 0, f"expected a whole number. Is it seconds? {REMEDY}", "frame")
-    frame = table.integers("frame", low=0)
-    for column in ("seconds", "milliseconds"):
-        if column in table.cells and table.cells[column].dtype.kind in "iuf" and table.cells[column].notna().all():
-            rows.use(column)
-            return frame, _rate_of(frame, _read_seconds(table, column)), None
-    return frame, None, None
+@dataclass(frozen=True)
+class FrameNumbering:
+    """It tells which frame each value of the time column stands for."""
+
+    values: Float[np.ndarray, " V"]
+    """They rise."""
+    place_of_value: Int[np.ndarray, " V"]
+    frames: Int[np.ndarray, " T"]
+    fps: float | None = None
+    """The frame rate, if the file tells it."""
+    clock: Float[np.ndarray, " T"] | None = None
+    """The times, if they stand in for frames."""
+    columns: tuple[str, ...] = ()
+    """These further columns gave the rate."""
+
+    def places(self, values: Float[np.ndarray, " R"]) -> Int[np.ndarray, " R"]:
+        return self.place_of_value[self.values.searchsorted(values)]
+
+
+class TimeColumn:
+    """The column is read chunk by chunk, and its unit is settled when all its values are known."""
+
+    def __init__(self, sample: Table, name: str) -> None:
+        self._name, cells = name, sample.cells[name]
+        self._is_clock = cells.dtype.kind in "mM" or (cells.dtype.kind not in "iuf" and ":" in str(cells.iloc[0]))
+
+    def read(self, table: Table) -> Float[np.ndarray, " R"]:
+        if self._name != "frame":
+            return _clock_seconds(table, self._name) if self._is_clock else table.numbers(self._name)
+        if not table.has_header:
+            table.refuse(table.numbers("frame") % 1 != 0, f"expected a whole number. Is it seconds? {REMEDY}", "frame")
+        return table.integers("frame", low=0).astype(float)
+
+    def ends(self, chunk: Table, values: Float[np.ndarray, " R"]) -> Table:
+        """These few rows are all that `numbering` needs of a chunk: its first and last time, and any that lacks one."""
+        lacking = [chunk.cells[column].isna().argmax() for column in _RATE_COLUMNS if column in chunk.cells]
+        return dataclasses.replace(chunk, cells=chunk.cells.iloc[[values.argmin(), values.argmax(), *lacking]].copy())
+
+    def numbering(self, values: Float[np.ndarray, " V"], ends: Table) -> FrameNumbering:
+        """The values are the column's distinct ones, in order."""
+        if self._name != "frame":
+            seconds = values if self._is_clock else _in_seconds(values, ends, self._name)
+            numbers, rate = _numbered_frames(seconds)
+            frames, earliest, places = np.unique(numbers, return_index=True, return_inverse=True)
+            return FrameNumbering(values, places, frames, rate, seconds[earliest])
+        numbering = FrameNumbering(values, np.arange(len(values)), values.astype(np.int64))
+        for column in _RATE_COLUMNS:
+            if column in ends.cells and ends.cells[column].dtype.kind in "iuf" and ends.cells[column].notna().all():
+                fps = _rate_of(ends.integers("frame"), _in_seconds(ends.numbers(column), ends, column))
+                return dataclasses.replace(numbering, fps=fps, columns=(column,))
+        return numbering

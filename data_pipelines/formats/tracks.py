@@ -17,7 +17,9 @@ from data_pipelines.footage.base import Size
 from data_pipelines.formats import track_tools
 from data_pipelines.formats.fingerprints import written_by_predict
 from data_pipelines.formats.headers import ColumnNames
-from data_pipelines.formats.tables import Table, read_table, table_of, to_cell
+from data_pipelines.formats.tables import TableFile, table_of, to_cell
+from data_pipelines.formats.text_files import TextFile
+from data_pipelines.formats.track_arrays import TrackArrays, Wanted, gather, put_in_order
 from data_pipelines.formats.track_checks import check_layout
 from data_pipelines.formats.track_classes import keep_people
 from data_pipelines.formats.track_columns import (
@@ -26,20 +28,24 @@ from data_pipelines.formats.track_columns import (
     MOT_LAYOUT,
     OBSMAT_LAYOUT,
     find_box_form,
-    read_corners,
+    to_id_column,
+    to_plain_boxes,
+    to_rows_below_numbered_header,
     track_names,
-    with_id_column,
-    with_plain_boxes,
-    without_numbered_header,
 )
-from data_pipelines.formats.track_facing import notes_on_unused_facing, read_angles
-from data_pipelines.formats.track_rows import NO_ID, TrackRows, drop_absent, drop_repeats, read_ids
-from data_pipelines.formats.track_times import find_time_column, read_frames
+from data_pipelines.formats.track_facing import find_facing_column, notes_on_unused_facing
+from data_pipelines.formats.track_precision import sure_decimals
+from data_pipelines.formats.track_rows import NO_ID, WITHOUT_AN_ID, TrackRows, drop_absent, drop_unnamed
+from data_pipelines.formats.track_times import TimeColumn, find_time_column
+from data_pipelines.geometry.chunks import row_chunks
 from data_pipelines.scene import Reading, Scene
 from data_pipelines.tracking.detections import Detections
 
 TrackSource: TypeAlias = Path | pd.DataFrame | ArrayLike | Iterable[object]
 
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_HELD_BYTES = 1 << 27
+"""The rows are gone through twice. A file up to this size is parsed only once for that, and a longer one isn't held."""
 _UNUSED_MOT_VALUES = (1, -1, -1, -1)
 _OWN_LINE = re.compile(rb'\d+,(-?\d+|".*"),[^,]+,[^,]+(,[^,]+,[^,]+,1,-1,-1,-1)?\n|frame,id,x,y,(w,h,)?facing_rad\n')
 
@@ -58,9 +64,10 @@ def read_boxes(source: TrackSource, with_confidence: bool = False, columns: str 
     name, is_own = rows.table.path.stem, is_written_by_predict(path)
     rows.is_stated = is_own or names.overrides_header
     if not is_own:
-        table = without_numbered_header(rows.table)
-        rows.dropped += ["a header of numbers"] * (len(table) < len(rows.table))
-        rows.table = with_plain_boxes(table)
+        below_header = to_rows_below_numbered_header(rows.table)
+        rows.has_numbered_header = below_header is not None
+        rows.reshape(below_header)
+        rows.reshape(to_plain_boxes(rows.table))
     if not len(rows.table):
         note = f"{rows.table.path.name} has no rows, so there is nobody."
         return Scene.from_boxes(name, np.zeros((0, 0, 4)), notes=(note,), reading=Reading(path, rows.summary()))
@@ -70,46 +77,62 @@ def read_boxes(source: TrackSource, with_confidence: bool = False, columns: str 
     rows.use(time_column, *form)
     keep_people(rows)
     if "id" not in rows.table.cells and "id" not in names.stated and not names.overrides_header:
-        rows.table = with_id_column(rows.table, time_column)
+        rows.reshape(to_id_column(rows.table, time_column))
     drop_absent(rows, time_column, form, zeros_too=not is_own)
-    ids, person, notes = read_ids(rows, on_ground=form == GROUND, text_is_an_id=is_own)
-    boxes = read_corners(rows.table, form)
-    frame, fps, seconds = read_frames(rows, time_column)
+    if not (has_ids := drop_unnamed(rows, on_ground=form == GROUND, text_is_an_id=is_own)):
+        limits.check(rows.table.path, rows.count, limits.DETECTIONS, "rows without ids")
+    facing = find_facing_column(rows.table) if has_ids else None
+    wanted = Wanted(TimeColumn(rows.table, time_column), form, has_ids, with_confidence or not has_ids, facing)
+    arrays = gather(rows, wanted)
     if not rows.is_stated:
-        check_layout(rows, ids, frame, person, boxes)
+        check_layout(rows, arrays.ids, arrays.time, arrays.person, arrays.box)
+    limits.check(rows.table.path, len(arrays.ids), limits.PEOPLE, "people")
+    limits.check(rows.table.path, len(arrays.numbering.frames), limits.FRAMES, "frames")
 
-    detections = None
-    if ids:
-        confidence = rows.table.numbers("confidence", default=1) if with_confidence else None
-        if (angles := read_angles(rows)) is None:
-            notes += notes_on_unused_facing(rows.table)
-        scene = Scene.from_rows(name, frame, person, boxes, row_confidence=confidence, row_angle=angles)
-        scene = dataclasses.replace(scene, ids=tuple(ids[place] for place in np.flatnonzero(np.bincount(person))))
-        limits.check(rows.table.path, len(scene.ids), limits.PEOPLE, "people")
-        if len(scene.row_box) < len(rows.table):
-            drop_repeats(rows, frame, person, boxes)
-    else:
-        fullest = np.unique(frame, return_counts=True)[1].max()
-        limits.check(rows.table.path, fullest, limits.DETECTIONS_IN_A_FRAME, "boxes without ids in one frame")
-        rows.use("confidence")
-        detections = Detections.of(name, frame, boxes, _confidence(rows.table))
-        scene = detections.scene
-    limits.check(rows.table.path, len(scene.frames), limits.FRAMES, "frames")
+    detections = None if has_ids else _as_detections(name, arrays, rows)
+    scene = _as_tracks(name, arrays, rows, wanted) if detections is None else detections.scene
+    numbering, unnamed = arrays.numbering, 0 if is_own else rows.dropped[WITHOUT_AN_ID]
+    notes = (f"{unnamed:,} rows of {rows.table.path.name} have no id, and are left out.",) * bool(unnamed)
     scene = dataclasses.replace(
         scene,
         on_ground=form == GROUND,
         image_size=image_size,
-        fps=fps,
-        clock=None if seconds is None else pd.Series(seconds).groupby(frame).min()[scene.frames].to_numpy(),
-        notes=notes,
+        fps=numbering.fps,
+        clock=None if numbering.clock is None else numbering.clock[numbering.frames.searchsorted(scene.frames)],
+        notes=notes + (notes_on_unused_facing(rows.table) if has_ids and not facing else ()),
         reading=Reading(
-            path if ids else None,
-            rows.summary() + ("" if ids else " They have no ids, so they are detections."),
+            path if has_ids else None,
+            rows.summary() + ("" if has_ids else " They have no ids, so they are detections."),
             columns,
             counts_from_zero=has_frame_zero or rows.tool == track_tools.CVAT_XML,
         ),
     )
     return scene if detections is None else detections._replace(scene=scene)
+
+
+def _as_tracks(name: str, arrays: TrackArrays, rows: TrackRows, wanted: Wanted) -> Scene:
+    kept = put_in_order(arrays, rows, wanted)
+    if wanted.facing:
+        rows.use(wanted.facing)
+    return Scene(
+        name,
+        tuple(arrays.ids),
+        arrays.numbering.frames,
+        arrays.time[kept],
+        arrays.person[kept],
+        arrays.box[kept],
+        row_confidence=None if arrays.confidence is None else arrays.confidence[kept],
+        row_angle=None if arrays.angle is None else arrays.angle[kept],
+        origin=arrays.origin,
+    )
+
+
+def _as_detections(name: str, arrays: TrackArrays, rows: TrackRows) -> Detections:
+    fullest = np.bincount(arrays.time).max()
+    limits.check(rows.table.path, fullest, limits.DETECTIONS_IN_A_FRAME, "boxes without ids in one frame")
+    rows.use("confidence")
+    assert arrays.confidence is not None
+    return Detections.of(name, arrays.numbering.frames[arrays.time], arrays.box, _on_one_scale(arrays.confidence))
 
 
 def is_written_by_predict(path: Path | None) -> bool:
@@ -121,24 +144,29 @@ def is_written_by_predict(path: Path | None) -> bool:
 
 
 def _open(source: TrackSource, names: ColumnNames) -> tuple[TrackRows, Size | None]:
-    if not isinstance(source, Path):
-        found = track_tools.rows_of_objects(source, names)
-    elif source.is_dir():
-        found = track_tools.read_saved_frames(source)
-    elif source.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        found = track_tools.read_json_rows(source)
-    elif source.suffix.lower() == ".xml":
-        found = track_tools.read_cvat_xml(source)
+    tool, image_size = "", None
+    if isinstance(source, Path) and not source.is_dir() and source.suffix.lower() not in (*_JSON_SUFFIXES, ".xml"):
+        file = TextFile(source, limits.TRACK_TABLE_BYTES)
+        chunks = TableFile(file, names, text=["id"])
+        rows = TrackRows(list(chunks) if file.size <= _HELD_BYTES else chunks)
     else:
-        table = read_table(source, names, text=["id"])
-        return TrackRows(table, track_tools.tool_of_header(table.titles.values())), None
-    table = table_of(found.cells, source if isinstance(source, Path) else Path("tracks"), names)
-    return TrackRows(table, found.tool or track_tools.tool_of_header(table.titles.values())), found.image_size
+        cells, tool, image_size = _rows_of_a_tool(source, names)
+        rows = TrackRows(table_of(cells, source if isinstance(source, Path) else Path("tracks"), names).in_chunks())
+    rows.tool = tool or track_tools.tool_of_header(rows.table.titles.values())
+    return rows, image_size
 
 
-def _confidence(table: Table) -> Float[np.ndarray, " R"]:
+def _rows_of_a_tool(source: TrackSource, names: ColumnNames) -> track_tools.ToolRows:
+    if not isinstance(source, Path):
+        return track_tools.rows_of_objects(source, names)
+    if source.is_dir():
+        return track_tools.read_saved_frames(source)
+    is_json = source.suffix.lower() in _JSON_SUFFIXES
+    return track_tools.read_json_rows(source) if is_json else track_tools.read_cvat_xml(source)
+
+
+def _on_one_scale(scores: Float[np.ndarray, " R"]) -> Float[np.ndarray, " R"]:
     """Detectors' scales differ, and some give none, so a file's surer boxes set the scale."""
-    scores = table.numbers("confidence", default=1)
     scores = scores - min(scores.min(), 0)
     return np.minimum(scores / sure, 1) if (sure := np.quantile(scores, 0.6)) else np.ones(len(scores))
 
@@ -150,22 +178,21 @@ def write_tracks(path: Path, scene: Scene) -> None:
 
     are_numbers = all(isinstance(track, int) and abs(track) < 2**63 for track in scene.ids)
     ids = np.array(scene.ids, int) if are_numbers else np.array([str(to_cell(track)) for track in scene.ids], object)
-    start, rows = scene.row_box[:, :2], len(scene.row_box)
-    columns = [scene.frames[scene.row_time], ids[scene.row_person], *start.round(6).T]
-    if not scene.on_ground:
-        columns += [*(scene.row_box[:, 2:] - start).round(6).T]
-    if not scene.on_ground and scene.row_angle is None:
-        columns += [np.full(rows, fill, np.int8) for fill in _UNUSED_MOT_VALUES]
-    names = list(MOT_LAYOUT[: len(columns)])
-    if scene.row_angle is not None:
-        names.append(FACING_RADIANS)
-        columns.append(pa.array(scene.row_angle.round(6), from_pandas=True))
-    table = pa.table(columns, names=names)
+    geometry = GROUND if scene.on_ground else (*GROUND, "w", "h")
+    unused = () if scene.on_ground or scene.row_angle is not None else _UNUSED_MOT_VALUES
+    decimals = sure_decimals(scene.row_box)
     with path.open("wb") as file:
         if scene.row_angle is not None:
-            file.write(",".join(names).encode() + b"\n")
-        if scene.reading.counts_from_zero and rows and columns[0][0] > 0:
+            file.write(",".join(["frame", "id", *geometry, FACING_RADIANS]).encode() + b"\n")
+        if scene.reading.counts_from_zero and len(scene.row_time) and scene.frames[scene.row_time[0]] > 0:
             # Only a row in frame 0 tells that the video starts there, so nobody gets one.
-            nobody = (0, NO_ID, 0, 0, 0, 0, *_UNUSED_MOT_VALUES)[: len(columns)]
-            file.write(",".join(map(str, nobody)).encode() + b"\n")
-        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
+            file.write(",".join(map(str, (0, NO_ID, *[0] * len(geometry), *unused))).encode() + b"\n")
+        for rows in row_chunks(len(scene.row_time)):
+            start, end = np.hsplit(scene.corners(rows), 2)
+            numbers = np.hstack([start, end - start])[:, : len(geometry)].round(decimals)
+            columns = [scene.frames[scene.row_time[rows]], ids[scene.row_person[rows]], *numbers.T]
+            columns += [np.full(len(numbers), fill, np.int8) for fill in unused]
+            if scene.row_angle is not None:
+                columns.append(pa.array(scene.row_angle[rows].astype(float).round(6), from_pandas=True))
+            table = pa.table(columns, names=list(MOT_LAYOUT[: len(columns)]))
+            pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))

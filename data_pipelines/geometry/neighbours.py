@@ -43,7 +43,7 @@ class Presence:
     def __init__(self, person: Int[np.ndarray, " R"], time: Int[np.ndarray, " R"], people: int) -> None:
         self._span = int(time.max(initial=0)) + 1
         # One number for a person and a time lets one binary search find any row.
-        keys = person * self._span + time
+        keys = person.astype(np.int64, copy=False) * self._span + time
         self.order = np.argsort(keys, kind="stable")
         """The rows by person, and then by time."""
         self._keys = keys[self.order]
@@ -118,7 +118,7 @@ def ever_within(
     people = int(person.max(initial=0)) + 1
     known, pending, pending_count = np.zeros(0, int), [], 0
     for first_row, second_row in _near_rows(points, radius, time, period):
-        first, second = person[first_row], person[second_row]
+        first, second = person[first_row].astype(np.int64), person[second_row]
         keys = (np.maximum(first, second) * people + np.minimum(first, second))[first != second]
         pending.append(keys)
         pending_count += len(keys)

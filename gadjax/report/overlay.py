@@ -2,7 +2,8 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -19,6 +20,7 @@ from data_pipelines.scene import Scene
 from data_pipelines.terminal import track
 from gadjax.report.canvas import Box, Canvas, copy_colour_tags, drawn_size
 from gadjax.report.charts import OUTLIER_COLOUR, colour_of
+from gadjax.report.episodes import ALONE, EpisodeIndex
 from gadjax.report.templates import jpeg_text
 
 ENCODER_OPTIONS = {"preset": "veryfast", "crf": "23"}
@@ -27,7 +29,7 @@ _LONGEST_BRIDGED_GAP = 2.0  # seconds
 _PLAYING_RATE = 25.0
 """For frames whose rate is unknown, which only the distance rule accepts."""
 _PICTURE_SIZE = (260, 200)
-_ALONE = -1
+_FRAMES_AT_ONCE = 2000
 _LETTERS_IN_A_BODY = 6
 _SMALLEST_LETTERS = 12  # pixels
 
@@ -49,16 +51,15 @@ class _Portrait(NamedTuple):
     """It is a place in the grouping's `groups`."""
 
 
-class Positions:
-    """This gives everyone's box in any frame, also between tracked ones. Frames must be asked for in rising order."""
+class _Movement:
+    """This gives the boxes of some rows in any frame. Frames must be asked for in rising order."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._frame, self._boxes = scene.frames[scene.row_time], scene.row_box
-        step = int(np.median(np.diff(scene.frames))) if len(scene.frames) > 1 else 1
-        longest_gap = max(2 * step, _LONGEST_BRIDGED_GAP * (scene.fps or _PLAYING_RATE))
-        by_person = np.argsort(scene.row_person, kind="stable")
+    def __init__(self, scene: Scene, rows: slice, step: int, longest_gap: float) -> None:
+        self._frame, self._boxes = scene.frames[scene.row_time[rows]], scene.corners(rows)
+        self._person = person = scene.row_person[rows]
+        by_person = np.argsort(person, kind="stable")
         row, following = by_person[:-1], by_person[1:]
-        bridged = scene.row_person[row] == scene.row_person[following]
+        bridged = person[row] == person[following]
         bridged &= self._frame[following] - self._frame[row] <= longest_gap
         if scene.period:  # a box that crosses a panorama's seam must not sweep over the whole image
             bridged &= np.abs(self._boxes[following, 0] - self._boxes[row, 0]) < scene.period / 2
@@ -69,18 +70,42 @@ class Positions:
         self._shown, self._reached = np.zeros(0, int), 0
 
     def at(self, frame: int) -> tuple[Int[np.ndarray, " N"], Float[np.ndarray, "N 4"]]:
-        """This returns each shown person's latest row, and their box."""
         reached = int(self._frame.searchsorted(frame, "right"))
         rows = np.append(self._shown, np.arange(self._reached, reached))
         self._shown = rows = rows[self._end[rows] > frame]
         self._reached = reached
         share = (frame - self._frame[rows]) / (self._end[rows] - self._frame[rows])
-        return rows, self._boxes[rows] + share[:, None] * (self._boxes[self._next[rows]] - self._boxes[rows])
+        boxes = self._boxes[rows] + share[:, None] * (self._boxes[self._next[rows]] - self._boxes[rows])
+        return self._person[rows], boxes
 
 
-def write_overlay(path: Path, scene: Scene, footage: Footage, found: Grouping) -> Overlay:
+class Positions:
+    """This gives everyone's box in any frame, also between tracked ones. Frames must be asked for in rising order."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._step = scene, scene.frame_step
+        self._longest_gap = max(2 * self._step, math.floor(_LONGEST_BRIDGED_GAP * (scene.fps or _PLAYING_RATE)))
+        self._prepare(0)
+
+    def _prepare(self, frame: int) -> None:
+        """Only the rows around the next frames are held, however long the recording is."""
+        self._until = frame + _FRAMES_AT_ONCE
+        times = self._scene.frames.searchsorted([frame - self._longest_gap, self._until + self._longest_gap])
+        self._movement = _Movement(self._scene, self._scene.rows_between(*times), self._step, self._longest_gap)
+
+    def at(self, frame: int) -> tuple[Int[np.ndarray, " N"], Float[np.ndarray, "N 4"]]:
+        """This returns the shown people's places in the scene's ids, and their boxes."""
+        if frame >= self._until:
+            self._prepare(frame)
+        return self._movement.at(frame)
+
+
+def write_overlay(
+    path: Path, scene: Scene, footage: Footage, found: Grouping, pictured: Collection[int] | None = None
+) -> Overlay:
+    """The groups whose ids are `pictured` get a picture, and by default all do."""
     overlay, positions, numbers = Overlay(), Positions(scene), found.numbers
-    row_group, portraits = _memberships(scene, found)
+    episodes, portraits = EpisodeIndex(scene, found.groups), _portraits(scene, found, pictured)
     rate = (footage.fps if isinstance(footage, Video) else None) or scene.fps or _PLAYING_RATE
     frames = track(footage.play(), "Drawing", len(footage.numbers))
     try:
@@ -89,14 +114,14 @@ def write_overlay(path: Path, scene: Scene, footage: Footage, found: Grouping) -
         size, pixel_aspect = drawn_size(first_frame), _upright_pixel_aspect(footage, first_frame)
         x_scale, y_scale = np.divide(size, scene.size_of_image())
         scale = np.array([x_scale, y_scale, x_scale, y_scale])
-        letters = _letter_height(scene.heights * y_scale, size)
+        letters = _letter_height(scene.sampled().heights * y_scale, size)
         with _encoder(path, size, pixel_aspect, rate) as encode:
             for (number, frame), timestamp in zip(frames, _timestamps(footage, rate), strict=False):
                 canvas = Canvas(frame, size)
-                rows, boxes = positions.at(number)
-                people = [str(scene.ids[person]) for person in scene.row_person[rows]]
-                outlines = _draw(canvas, people, boxes * scale, row_group[rows], found, numbers, letters)
-                for group in portraits.get(number, ()):
+                people, boxes = positions.at(number)
+                names = [str(scene.ids[person]) for person in people]
+                outlines = _draw(canvas, names, boxes * scale, episodes.at(people, number), found, numbers, letters)
+                for group in outlines.keys() & portraits.get(number, ()):
                     overlay.pictures[numbers[group]] = _picture(canvas, outlines[group], letters, pixel_aspect)
                 canvas.frame.pts, canvas.frame.time_base = timestamp, _TIME_BASE
                 encode(canvas.frame)
@@ -149,26 +174,18 @@ def _encoder(path: Path, size: Size, pixel_aspect: Fraction, rate: float) -> Ite
             container.mux(stream.encode())
 
 
-def _memberships(scene: Scene, found: Grouping) -> tuple[Int[np.ndarray, " R"], dict[int, list[int]]]:
-    """This returns each row's place in `found.groups`, and for some frames the groups to picture there."""
-    row_group, rows_of = np.full(len(scene.row_box), _ALONE), scene.rows_by_person()
+def _portraits(scene: Scene, found: Grouping, pictured: Collection[int] | None) -> dict[int, list[int]]:
+    """For some frames, this returns the places in `found.groups` of the episodes to picture there."""
     best: dict[int, _Portrait] = {}
-    for place, (number, group) in enumerate(zip(found.numbers, found.groups, strict=True)):
-        rows = np.concatenate([rows_of[member] for member in group.members])
-        frames = scene.frames[scene.row_time[rows]]
-        first, last = group.frames or (0, np.inf)
-        inside = (frames >= first) & (frames <= last)
-        if not inside.any():
-            continue
-        row_group[rows[inside]] = place
-        frames, members_shown = np.unique(frames[inside], return_counts=True)
-        fullest = frames[members_shown == members_shown.max()]
-        portrait = _Portrait(members_shown.max(), len(fullest), int(fullest[len(fullest) // 2]), place)
-        best[number] = max(best.get(number, portrait), portrait)
+    for place, (number, (frames, counts)) in enumerate(zip(found.numbers, scene.attendance(found.groups), strict=True)):
+        if len(frames) and (pictured is None or number in pictured):
+            fullest = frames[counts == counts.max()]
+            portrait = _Portrait(counts.max(), len(fullest), int(fullest[len(fullest) // 2]), place)
+            best[number] = max(best.get(number, portrait), portrait)
     portraits: dict[int, list[int]] = {}
     for portrait in best.values():
         portraits.setdefault(portrait.frame, []).append(portrait.place)
-    return row_group, portraits
+    return portraits
 
 
 def _draw(
@@ -182,7 +199,7 @@ def _draw(
 ) -> dict[int, Box]:
     """This returns the outline of each group that it drew."""
     thickness, outlines = 2 * max(letters // 14, 1), {}
-    colours = {group: colour_of(numbers[group] - 1) for group in set(groups.tolist()) - {_ALONE}}
+    colours = {group: colour_of(numbers[group] - 1) for group in set(groups.tolist()) - {ALONE}}
     for person in np.argsort(groups, kind="stable"):
         left, top, right, bottom = boxes[person].tolist()
         colour = colours.get(groups[person], OUTLIER_COLOUR)

@@ -1,18 +1,27 @@
-"""Everyone's path is laid out for the template, in their group's colour."""
+"""Everyone's path is laid out for the template, in a group's colour for as long as they are in it."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
-from data_pipelines.grouping import Grouping
+from data_pipelines.geometry.chunks import row_chunks
+from data_pipelines.grouping import Grouping, TrackId
 from data_pipelines.scene import Scene
 from gadjax.report.charts import colour_of
+from gadjax.report.episodes import ALONE, EpisodeIndex
 
 _WIDTH, _MOST_HEIGHT, _MARGIN = 1080, 760, 14
 # Paths are thinned to about this many points in all, so that a crowd of thousands still opens in a browser.
 _POINTS = 60_000
+# Hours of paths would only fill the picture, so a long recording shows its start.
+_MOST_FRAMES, _MOST_ROWS, _MOST_STRETCHES = 30_000, 3_000_000, 30_000
 _MOST_LABELS = 120
+_LONGEST_GAP_STEPS = 50
+"""The pen lifts where a person is out of view for more tracked frames than this."""
 # Lines get thinner with the square root of the number of people.
 _STROKE_SCALE, _THINNEST_STROKE, _THICKEST_STROKE = 30, 0.4, 2.5
 
@@ -22,52 +31,89 @@ class Trajectories:
     size: tuple[int, int]
     stroke: float
     alone: list[tuple[str, str]]
-    """Each person's id and SVG path."""
+    """The id and the SVG path of each stretch in no group."""
     grouped: list[tuple[str, str, str]]
-    """Each member's title, colour and SVG path."""
+    """The title, colour and SVG path of each member of each episode."""
     labels: list[tuple[int, str, list[float]]]
     """Each group's number, colour and place."""
+    last_frame: int | None
+    """Where only the start of the recording is drawn, this is the last frame of it."""
+    left_out: int
+    """So many stretches within the drawn frames are not drawn."""
 
 
-def trajectories(scene: Scene, found: Grouping) -> Trajectories:
+class _PathStretch(NamedTuple):
+    """A person goes along these rows while they are in one episode, or in none."""
+
+    track: TrackId
+    episode: int
+    rows: Int[np.ndarray, " S"]
+    after_gap: Int[np.ndarray, " S"]
+    """How many long gaps come before each row."""
+
+
+def trajectories(whole: Scene, found: Grouping) -> Trajectories:
     """The paths are those of the feet. The scene must have a row."""
+    last_time = min(int(whole.row_time[:_MOST_ROWS][-1]), int(whole.row_time[0]) + _MOST_FRAMES - 1)
+    scene = whole.only(whole.rows_between(0, last_time + 1))
+    every_stretch = sorted(_stretches(scene, found), key=lambda stretch: stretch.rows[0])
+    stretches = every_stretch[:_MOST_STRETCHES]
+
+    rows, place = np.unique(np.concatenate([stretch.rows for stretch in stretches]), return_inverse=True)
+    drawn = scene.only(rows)
     # On the ground y points up, and in SVG down.
-    feet = scene.feet * [1, -1 if scene.on_ground else 1]
-    extent = np.maximum(np.ptp(feet, axis=0), np.median(scene.heights))
+    feet = drawn.feet[place] * [1, -1 if scene.on_ground else 1]
+    extent = np.maximum(np.ptp(feet, axis=0), np.median(drawn.heights))
     scale = min((np.array([_WIDTH, _MOST_HEIGHT]) - 2 * _MARGIN) / extent)
-    points = ((feet - feet.min(0)) * scale + _MARGIN).round(1)
+    all_points = ((feet - feet.min(0)) * scale + _MARGIN).round(1)
     width, height = (round(side * scale) + 2 * _MARGIN for side in extent)
 
-    points_each = max(_POINTS // len(scene.ids), 2)
     longest_step = scene.period * scale / 2 if scene.panorama else np.inf
-    paths, last_point = {}, {}
-    for track, rows in scene.rows_by_person().items():
-        if len(rows):
-            kept = np.linspace(0, len(rows) - 1, min(len(rows), points_each)).round().astype(int)
-            paths[track] = _svg_path(points[rows[kept]], longest_step)
-            last_point[track] = points[rows[-1]].tolist()
+    numbers, alone, grouped, last_point = found.numbers, [], [], {}
+    ends = np.cumsum([len(stretch.rows) for stretch in stretches])
+    for stretch, points in zip(stretches, np.split(all_points, ends[:-1]), strict=True):
+        path = _svg_path(points, stretch.after_gap, longest_step)
+        if stretch.episode == ALONE:
+            alone.append((str(stretch.track), path))
+            continue
+        number, activity = numbers[stretch.episode], found.groups[stretch.episode].activity
+        title = f"{stretch.track}, in group {number}" + f": {activity}" * bool(activity)
+        grouped.append((title, colour_of(number - 1), path))
+        last_point[number] = points[-1].tolist()
 
-    # A number or a person may come more than once, and then the last counts.
-    numbered = list(zip(found.numbers, found.groups, strict=True))
-    number_of = {member: number for number, group in numbered for member in group.members}
-    first_member = {number: group.members[0] for number, group in numbered}
-    labelled = first_member if len(first_member) <= _MOST_LABELS else {}
-    stroke = np.clip(_STROKE_SCALE / len(scene.ids) ** 0.5, _THINNEST_STROKE, _THICKEST_STROKE)
+    labelled = last_point if len(last_point) <= _MOST_LABELS else {}
+    stroke = np.clip(_STROKE_SCALE / len(stretches) ** 0.5, _THINNEST_STROKE, _THICKEST_STROKE)
     return Trajectories(
         size=(width, height),
         stroke=float(stroke.round(1)),
-        alone=[(str(track), paths[track]) for track in found.outliers if track in paths],
-        grouped=[
-            (f"{member}, in group {number}", colour_of(number - 1), paths[member])
-            for member, number in number_of.items()
-        ],
-        labels=[(number, colour_of(number - 1), last_point[member]) for number, member in labelled.items()],
+        alone=alone,
+        grouped=grouped,
+        labels=[(number, colour_of(number - 1), point) for number, point in labelled.items()],
+        last_frame=int(scene.frames[last_time]) if last_time < whole.row_time[-1] else None,
+        left_out=len(every_stretch) - len(stretches),
     )
 
 
-def _svg_path(points: Float[np.ndarray, "S 2"], longest_step: float) -> str:
-    """The pen lifts over a longer step in x, which crosses a panorama's seam."""
-    lifts = [True, *(np.abs(np.diff(points[:, 0])) > longest_step)]
+def _stretches(scene: Scene, found: Grouping) -> Iterator[_PathStretch]:
+    """Each is thinned, and ends on the next one's first row, so that a path has no holes."""
+    episodes, row_episode = EpisodeIndex(scene, found.groups), np.empty(len(scene.row_time), np.int32)
+    for chunk in row_chunks(len(row_episode)):
+        row_episode[chunk] = episodes.at(scene.row_person[chunk], scene.frames[scene.row_time[chunk]])
+    stride = len(row_episode) // _POINTS + 1
+    for track, rows in scene.rows_by_person().items():
+        if not len(rows):
+            continue
+        episode, times = row_episode[rows], scene.row_time[rows]
+        after_gap = np.cumsum(np.diff(times, prepend=times[0]) > _LONGEST_GAP_STEPS)
+        for start, stop in itertools.pairwise([0, *(np.flatnonzero(np.diff(episode)) + 1), len(rows)]):
+            last = min(stop, len(rows) - 1)
+            kept = np.append(np.arange(start, last, stride), last)
+            yield _PathStretch(track, int(episode[start]), rows[kept], after_gap[kept])
+
+
+def _svg_path(points: Float[np.ndarray, "S 2"], after_gap: Int[np.ndarray, " S"], longest_step: float) -> str:
+    """The pen lifts over a long gap, and over a longer step in x, which crosses a panorama's seam."""
+    lifts = [True, *((np.abs(np.diff(points[:, 0])) > longest_step) | (np.diff(after_gap) > 0))]
     commands = [f"{'M' if lift else 'L'}{x:g},{y:g}" for lift, (x, y) in zip(lifts, points.tolist(), strict=True)]
     # The last, empty stroke shows a person who is seen once as a dot.
     return "".join(commands) + "h0"

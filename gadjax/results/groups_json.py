@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
+import numpy as np
+
 from data_pipelines.formats.fingerprints import GROUPS_FILE, OWN_FINGERPRINT, fingerprint_of_fields, is_unchanged
 from data_pipelines.formats.groups_csv import read_groups
 from data_pipelines.formats.tables import expected_fields, read_json
@@ -23,12 +25,16 @@ class GroupEntry(TypedDict):
     score: float
     first_frame: int
     last_frame: int
+    start_seconds: float | None
+    end_seconds: float | None
+    """These two are when those frames are shown, and are None without a frame rate."""
 
 
 class GroupsFile(TypedDict):
     groups: list[GroupEntry]
     outliers: Sequence[TrackId]
     notes: Sequence[str]
+    terms: NotRequired[str]
     format_version: int
     fingerprints: dict[str, str]
     """Those of the other files that were written with it, by name."""
@@ -37,9 +43,10 @@ class GroupsFile(TypedDict):
 
 def group_entries(scene: Scene, found: Grouping) -> list[GroupEntry]:
     entries = []
-    listed = zip(found.numbers, found.groups, scene.sizes(found.groups), scene.together(found.groups), strict=True)
-    for number, group, size, together in listed:
-        first, last = group.frames or together or (0, 0)
+    spans = [span or (0, 0) for span in scene.spans(found.groups)]
+    seconds = scene.video_seconds(np.array(spans)).round(3).tolist() if scene.fps else [(None, None)] * len(spans)
+    listed = zip(found.numbers, found.groups, scene.sizes(found.groups), spans, seconds, strict=True)
+    for number, group, size, (first, last), (start, end) in listed:
         entries.append(
             GroupEntry(
                 id=number,
@@ -49,23 +56,28 @@ def group_entries(scene: Scene, found: Grouping) -> list[GroupEntry]:
                 score=round(group.score, 4),
                 first_frame=first,
                 last_frame=last,
+                start_seconds=start,
+                end_seconds=end,
             )
         )
     return entries
 
 
 def write_groups_file(
-    path: Path,
-    entries: list[GroupEntry],
-    outliers: Sequence[TrackId],
-    notes: Sequence[str],
-    fingerprints: dict[str, str],
+    path: Path, entries: list[GroupEntry], found: Grouping, notes: Sequence[str], fingerprints: dict[str, str]
 ) -> None:
     content = GroupsFile(
-        groups=entries, outliers=outliers, notes=notes, format_version=GROUPS_FORMAT.version, fingerprints=fingerprints
+        groups=entries,
+        outliers=found.outliers,
+        notes=notes,
+        terms=found.terms,
+        format_version=GROUPS_FORMAT.version,
+        fingerprints=fingerprints,
     )
     content["own_fingerprint"] = fingerprint_of_fields(content)
-    path.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    with path.open("w", encoding="utf-8") as file:
+        json.dump(content, file, indent=1, ensure_ascii=False)
+        file.write("\n")
 
 
 def read_groups_file(path: Path) -> GroupsFile:
@@ -112,4 +124,4 @@ def load_prediction(path: str | Path) -> Grouping:
             )
             for entry in stored["groups"]
         )
-        return Grouping(tuple(groups), tuple(stored["outliers"]), tuple(stored["notes"]))
+        return Grouping(tuple(groups), tuple(stored["outliers"]), tuple(stored["notes"]), stored.get("terms", ""))

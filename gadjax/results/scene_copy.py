@@ -40,10 +40,18 @@ def write_scene(draft: Path, scene: Scene, result: ResultFolder) -> list[str]:
 
 
 def write_group_labels(path: Path, scene: Scene, found: Grouping) -> None:
-    """A span is written only where it matters. Otherwise it would mark the members as alone before and after."""
+    """An episode, which has a name, keeps its span.
+
+    A group for the whole recording goes without, since a span would mark its members as alone before and after.
+    """
     memberships = Counter(member for group in found.groups for member in group.members)
-    groups = []
-    for group, time_together in zip(found.groups, scene.together(found.groups), strict=True):
-        span_matters = group.frames != time_together or any(memberships[member] > 1 for member in group.members)
-        groups.append(group if span_matters else dataclasses.replace(group, frames=None))
+    groups = list(found.groups)
+    lifelong = {
+        place: dataclasses.replace(group, frames=None)
+        for place, group in enumerate(groups)
+        if not group.name and all(memberships[member] == 1 for member in group.members)
+    }
+    for (place, group), time_together in zip(lifelong.items(), scene.together(lifelong.values()), strict=True):
+        if groups[place].frames == time_together:
+            groups[place] = group
     write_groups(path, groups)

@@ -76,6 +76,9 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
     (path := tmp_path / "tracks").touch()
     os.truncate(path, limits.FILE_BYTES + 1)
     with pytest.raises(InputError, match="at most 1,073,741,824"):
+        read_groups(path)
+    os.truncate(path, limits.TRACK_TABLE_BYTES + 1)
+    with pytest.raises(InputError, match="at most 8,589,934,592"):
         read_scene(path)
     with pytest.raises(InputError, match="5,001 boxes without ids"):
         read_scene(np.tile([1, -1, 0, 0, 1, 1], (5001, 1)), fps=1)
