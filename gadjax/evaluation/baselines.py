@@ -1,11 +1,13 @@
 """The trivial baselines that stand beside every score."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from data_pipelines.dataset import DataSet, recordings
+from data_pipelines.datasets.frame_labels import labelled_times
+from data_pipelines.datasets.timed_truth import cut_keeping_time
 from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import Scene, truth_of
 from gadjax.evaluation.benchmarks import Benchmark, Results, score
@@ -13,6 +15,9 @@ from gadjax.evaluation.metrics.scores import Metrics
 from gadjax.models.distance import DEFAULT_THRESHOLD, distance_rule
 
 _THRESHOLDS = np.round(np.arange(0.2, 2.01, 0.1), 1).tolist()
+_COARSE_STEP = 3
+"""Episodes are found anew for each threshold, so only one in this many is tried at first."""
+_EXCERPTS, _EXCERPT_SECONDS = 5, 120
 
 
 def baseline_scores(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene]) -> dict[str, Metrics]:
@@ -55,8 +60,13 @@ def _distance_rules(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene])
 
     rules = {"distance_rule": DEFAULT_THRESHOLD}
     if training := data.splits.get("train"):
-        tried = by_threshold(training, _THRESHOLDS)
-        best = max(tried, key=lambda threshold: benchmark.grouping_score(tried[threshold]))
+        if benchmark.at_instants:
+            training = [part for recording in training for part in _excerpts(recording)]
+
+        def scores_at(thresholds: Sequence[float]) -> dict[float, float]:
+            return {one: benchmark.grouping_score(found) for one, found in by_threshold(training, thresholds).items()}
+
+        best = _best_threshold(scores_at, 1 if data.whole_recording else _COARSE_STEP)
         rules = {"distance_rule": best, "default_distance_rule": DEFAULT_THRESHOLD}
     results = by_threshold(clips, list(dict.fromkeys(rules.values())))
     activity = "" if benchmark.at_instants else _commonest_activity(data)
@@ -64,3 +74,23 @@ def _distance_rules(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene])
         name: score(benchmark, results[threshold]) | {"threshold": threshold, "activity": activity}
         for name, threshold in rules.items()
     }
+
+
+def _best_threshold(scores_at: Callable[[Sequence[float]], dict[float, float]], step: int) -> float:
+    """It tries one threshold in each `step`, and then the others around the best. A tie goes to the lowest."""
+    scores = scores_at(_THRESHOLDS[::step])
+    place = _THRESHOLDS.index(max(scores, key=scores.__getitem__))
+    if around := [one for one in _THRESHOLDS[max(place - step, 0) : place + step] if one not in scores]:
+        scores |= scores_at(around)
+    return max(sorted(scores), key=scores.__getitem__)
+
+
+def _excerpts(recording: Scene) -> list[Scene]:
+    """A long recording is tuned on a few stretches, which are spread evenly over its labelled instants."""
+    times = labelled_times(recording)
+    if not len(times) or (seconds := recording.seconds)[-1] <= _EXCERPTS * _EXCERPT_SECONDS:
+        return [recording]
+    middles = seconds[times[((np.arange(_EXCERPTS) + 0.5) / _EXCERPTS * len(times)).astype(int)]]
+    starts, stops = (seconds.searchsorted(middles + side * _EXCERPT_SECONDS / 2) for side in (-1, 1))
+    starts[1:] = np.maximum(starts[1:], stops[:-1])
+    return [cut_keeping_time(recording, start, stop) for start, stop in zip(starts, stops, strict=True) if start < stop]

@@ -13,6 +13,7 @@ from data_pipelines.datasets.timed_truth import with_row_groups
 from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import MOTIONS, Scene
 from gadjax import evaluate
+from gadjax.evaluation.baselines import baseline_scores
 from gadjax.evaluation.benchmarks import BENCHMARKS, Results
 from gadjax.evaluation.intervals import intervals
 from gadjax.evaluation.metrics.instants import instant_counts, instant_scores
@@ -65,6 +66,24 @@ def test_neighbouring_instants_are_drawn_together(fps, drawn):
     bounds = intervals(BENCHMARKS["episodes"], Results.of([labelled([[1, 1]] * 1000, fps=fps)], [found], ("",)))
     assert bounds.get("drawn") == drawn
     assert not drawn or np.ptp(bounds["exact_recall"]) > 0.5  # drawing instants would give 0.06
+
+
+def test_a_long_recording_tunes_the_distance_rule_on_a_few_stretches(monkeypatch):
+    """The true pair is 0.85 body heights apart, and two strangers 0.95."""
+    left = np.array([0, 85, 1000, 1095])
+    boxes = np.tile(np.stack([left, 0 * left, left + 20, 0 * left + 100], axis=1), (3000, 1, 1))
+    scene = Scene.from_boxes("long", boxes, fps=1, truth=Grouping((Group((0, 1), frames=(0, 2999)),), (2, 3)))
+    data = DataSet("", "episodes", ("",), {"train": [scene]}, whole_recording=False)
+    frames_tried = []
+
+    def within_reach(clips, thresholds, *_):
+        frames_tried.append(len(thresholds) * sum(len(clip.frames) for clip in clips))
+        pairs = {0.85: Group((0, 1)), 0.95: Group((2, 3))}
+        return [[Grouping(tuple(pairs[gap] for gap in pairs if gap < one))] * len(clips) for one in thresholds]
+
+    monkeypatch.setattr("gadjax.evaluation.baselines.distance_rule", within_reach)
+    rule = baseline_scores(BENCHMARKS["episodes"], data, [scene.cut(0, 10)])["distance_rule"]
+    assert (rule["threshold"], rule["exact_f1"]) == (0.9, 1) and sum(frames_tried) < 12 * 600
 
 
 def test_a_clip_of_one_frame_gets_the_groups_of_that_frame():
