@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import io
+import itertools
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -219,7 +220,7 @@ class TableFile:
         rows = [split_line(line, self._separator) for line in sample]
         self._skipped, self._header = skipped, header = find_start(path, rows, names)
         self._header_line = sample[skipped - 1] if header else None
-        self._has_decimal_commas = _has_decimal_commas(rows[skipped:])
+        self._sign_of_thousands = _sign_of_thousands_points(rows[skipped:], self._separator)
         width = max([len(header or names.layout), *map(len, rows[skipped:])])
         self._columns = names.of_columns(f"{path}, line {skipped}" if header else path, header, width)
 
@@ -255,8 +256,8 @@ class TableFile:
             for _ in range(lines_above := self._skipped):
                 content.readline()
             while block := self._file.checked(content.read(_BLOCK_CHARACTERS) + content.readline()):
-                if self._has_decimal_commas:
-                    _check_points(self._file.path, block, lines_above)
+                if self._sign_of_thousands:
+                    _check_points(self._file.path, block, lines_above, self._sign_of_thousands)
                     lines_above += block.count("\n")
                 if self._header_line is not None:
                     # Files that were joined, or written in parts, repeat their header. A blank keeps the numbering.
@@ -274,19 +275,27 @@ class _Blocks(io.TextIOBase):
         return next(self._blocks, "")
 
 
-def _has_decimal_commas(sample: list[list[str]]) -> bool:
+def _sign_of_thousands_points(sample: list[list[str]], separator: str) -> str:
+    """This says why a point may not be the decimal mark. It is empty where nothing suggests that."""
     numbers = [cell for row in sample for cell in row if NUMBER.fullmatch(cell)]
-    has_decimal_points = any("." in cell and not _THOUSANDS_POINT.fullmatch(cell.lstrip("-")) for cell in numbers)
-    return not has_decimal_points and any("," in cell for cell in numbers)
+    if any("." in cell and not _THOUSANDS_POINT.fullmatch(cell.lstrip("-")) for cell in numbers):
+        return ""
+    if any("," in cell for cell in numbers):
+        return "other numbers have decimal commas"
+    # Spreadsheets save with semicolons where the decimal mark is a comma.
+    for column in itertools.zip_longest(*sample, fillvalue="") if separator == ";" else ():
+        if any(map(_THOUSANDS_POINT.fullmatch, column)) and any(re.fullmatch(r"\d{2,3}", cell) for cell in column):
+            return "the other numbers are whole"
+    return ""
 
 
-def _check_points(path: Path, text: str, lines_above: int) -> None:
+def _check_points(path: Path, text: str, lines_above: int, sign: str) -> None:
     """Where the decimal mark is a comma, a point marks thousands, and 1.000 must not be read as 1."""
     if "." in text and (found := _THOUSANDS_POINT.search(text)):
         line = lines_above + text.count("\n", 0, found.start()) + 1
         raise InputError(
-            f"{path}, line {line}: the point in {found[0]} may mark thousands, since other numbers have decimal "
-            "commas. Save the file without thousands separators."
+            f"{path}, line {line}: the point in {found[0]} may mark thousands, since {sign}. "
+            "Save the file without thousands separators."
         )
 
 

@@ -66,7 +66,7 @@ def timeline(scene: Scene, entries: list[GroupEntry]) -> Timeline:
     lengths_by_size: dict[int, list[float]] = {}
     for group in groups:
         lengths_by_size.setdefault(group.size, []).append(group.length)
-    listed = sorted(sorted(groups, key=lambda group: -group.length)[:MOST_LISTED], key=lambda group: group.id)
+    listed = sorted(sorted(groups, key=lambda group: -round(group.length, 3))[:MOST_LISTED], key=lambda group: group.id)
     if bars_are_merged := sum(len(group.bars) for group in listed) > _MOST_BARS:
         listed = [group._replace(bars=_merged(group.bars, length / _PIXELS)) for group in listed]
     first_episodes = zip(entries[:MOST_LISTED], bars, strict=False) if len(entries) > len(groups) else ()

@@ -42,6 +42,8 @@ class GroupsFile(TypedDict):
 
 
 def group_entries(scene: Scene, found: Grouping) -> list[GroupEntry]:
+    if not found.groups:
+        return []
     entries = []
     spans = [span or (0, 0) for span in scene.spans(found.groups)]
     seconds = scene.video_seconds(np.array(spans)).round(3).tolist() if scene.fps else [(None, None)] * len(spans)

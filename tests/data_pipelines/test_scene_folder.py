@@ -48,6 +48,7 @@ def test_text_ids_come_back_as_typed(file):
         ("frame,id,x,y,w,h\n1,7,0,zero,1,1\n", "line 2: y is 'zero'"),
         ("1.5,7,0,0,1,1\n", "whole number"),
         ("1;7;1,234;0;1;1\n2;7;999;0;1;1\n", "thousands or decimals"),
+        ("1;7;999;0;1;1\n2;7;1.002;0;1;1\n", "line 2: the point in 1.002"),
         ("1,-1,0,0,1,1\n1,-1,5,5,1,1\n", "detections"),
         ("1,7,0.5,0.5,1\n", "no boxes"),
         ("1,7,0,0,-1,1\n", "negative"),

@@ -40,6 +40,11 @@ def test_seconds_count_from_the_first_frame_of_the_video(tmp_path, first, fps, s
     assert [entry["start_seconds"], entry["end_seconds"]] == seconds
 
 
+def test_a_clock_without_frames_is_no_fault(tmp_path):
+    nobody = gadjax.Scene.from_boxes("", np.zeros((0, 0, 4)), fps=10, clock=np.zeros(0))
+    assert saved(tmp_path, nobody, Grouping())[0]["groups"] == []
+
+
 def test_the_files_give_back_the_episodes_and_the_terms(tmp_path):
     written, page = saved(tmp_path, scene_of(fps=10))
     assert written["terms"] == gadjax.load_prediction(tmp_path).terms == FOUND.terms
