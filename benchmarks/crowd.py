@@ -53,7 +53,7 @@ def published(scratch: Path) -> Figures:
     products, runs = [], []
     for _ in range(4):
         products += [seconds_of(lambda: multiply(matrix, matrix).block_until_ready()) for _ in range(3)]
-        runs.append(seconds_of(lambda: model.predict_clips([scene], features)))
+        runs.append(seconds_of(lambda: model.predict_clips([scene], features, whole_recording=True)))
     rate = 2 * len(matrix) ** 3 / statistics.median(products)
     floor, seconds = operations / rate, statistics.median(runs[1:])
     return {

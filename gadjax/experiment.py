@@ -16,6 +16,7 @@ from gadjax.config.activity import ActivitySettings
 from gadjax.config.files import check_paths
 from gadjax.config.parsing import changed
 from gadjax.config.settings import LAST, Settings
+from gadjax.config.upgrades import as_resumed
 from gadjax.data.opening import read_data
 from gadjax.evaluation.benchmarks import benchmark_named
 from gadjax.evaluation.metrics.scores import Metrics
@@ -40,6 +41,8 @@ def run_experiment(
     settings: Settings, workdir: Workdir, hooks: Hooks, export: ExportFolder | None = None, is_lead: bool = True
 ) -> Metrics:
     """Returns what `report/metrics.json` holds. Of several processes, only the lead writes anything but checkpoints."""
+    if workdir.has_checkpoints():
+        settings = as_resumed(settings, workdir.read().settings())
     data = read_data(settings)
     if not data.splits["train"]:
         raise InputError(f"{data.name} has no training clips in {settings.data.root}. {' '.join(data.notes)}")

@@ -31,6 +31,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--out", type=path, required=True, metavar="DIR")
     add("--fps", type=float, help="frame numbers per second, even if only some frames are tracked. A video has its own")
     add("--model", default="bundled", help="bundled (the default), distance, a workdir, an export or a checkpoint")
+    add("--whole-recording", action="store_true", help="one group for each person, in place of episodes")
+    add("--threshold", type=float, metavar="P", help="the least probability of a group. Higher gives fewer")
+    add("--min-seconds", type=float, metavar="S", help="leave out shorter episodes (default: 1)")
+    add("--ignore", action="append", default=[], metavar="ID,ID", help="people who are in no group, such as staff")
     add("--image-size", type=_size, metavar="WxH", help="the size that the boxes are in, if no video has it")
     add("--panorama", action="store_true", help="the image's right edge joins its left")
     add("--metres-per-unit", type=float, metavar="M", help="the scale of ground positions that are not in metres")
@@ -41,8 +45,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     if not (options.video or options.tracks):
         parser.error("give --video, --tracks or both")
 
+    from data_pipelines.formats.tables import as_id
+    from gadjax.models.options import Options
     from gadjax.storage.sources import DISTANCE, model_source
 
+    ignore = frozenset(as_id(one.strip()) for listed in options.ignore for one in listed.split(",") if one.strip())
+    asked = Options(options.whole_recording, options.threshold, options.min_seconds, ignore)
     if options.model != DISTANCE:
         model_source(options.model)
 
@@ -70,7 +78,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         )
     result = result.for_scene(scene)
     check_writable(result.path, result.replaced)  # only now is it known which pixels a scene folder has
-    found = load(options.model, overrides=overrides).predict(scene)
+    found = load(options.model, overrides=overrides).predict(scene, **vars(asked))
     write_prediction(result, scene, found, Path(options.model).name, not options.no_overlay)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
 
 from data_pipelines.grouping import Grouping
-from data_pipelines.scene import BODY_METRES, Scene
+from data_pipelines.scene import BODY_METRES, MOTION_LABELS, Scene
 
 _SIZE_PROBABILITIES = (0.42, 0.22, 0.14, 0.13, 0.05, 0.04)  # of groups of 1, 2, ...
 _FEWEST_GROUPS, _MOST_GROUPS = 3, 8
@@ -64,7 +64,8 @@ def generate_room(rng: np.random.Generator) -> Scene:
     box_heights = boxes[..., 3:] - boxes[..., 1:2]
     boxes += rng.normal(0, _RELATIVE_BOX_STD, boxes.shape) * box_heights
     truth = Grouping.by_votes(range(people), enumerate(group.tolist()))
-    return Scene.from_boxes("room", boxes, fps=float(fps), truth=truth)
+    motion = np.where(seated, MOTION_LABELS.index("sitting"), MOTION_LABELS.index("standing"))
+    return Scene.from_boxes("room", boxes, fps=float(fps), truth=truth, row_motion=np.tile(motion, frames))
 
 
 def as_complex(points: Float[np.ndarray, "*S 2"]) -> Complex[np.ndarray, "*S"]:

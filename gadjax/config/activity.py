@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 
 from data_pipelines.errors import InputError
 from gadjax.config.fields import PathUse, Section, setting
+from gadjax.config.relative import RelativeModelSettings
 from gadjax.config.settings import BackboneModelSettings, DataSettings, Settings
 
 METHODS = ("grouping_transformer", "arg", "joint", "jrdb_base", "hgc")
+_BUNDLED = RelativeModelSettings()
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,11 @@ class ActivityModelSettings(BackboneModelSettings):
     cross_attention: bool = True
     proposals: str = setting("", path=PathUse.START)
     """bundled, or another relative model, whose groups the tokens start from."""
+    proposal_members: int = setting(_BUNDLED.members, above=0)
+    """This and the next three describe that model, which a checkpoint needs room for."""
+    proposal_width: int = setting(_BUNDLED.width, above=0)
+    proposal_rounds: int = setting(_BUNDLED.rounds, least=0)
+    proposal_has_time: bool = _BUNDLED.has_time
     membership_threshold: float = setting(0.5, least=0, below=1, on_resume=True, in_evaluation=True)
     """A person joins their most probable token if its probability is above this."""
     min_group_size: int = setting(2, above=0)
@@ -59,6 +66,17 @@ class ActivityModelSettings(BackboneModelSettings):
             raise InputError("model.proposals is for the Grouping Transformer.")
         if self.width % math.lcm(4, self.heads):
             raise InputError("model.width must be a multiple of 4 and of model.heads.")
+
+    @property
+    def crowd(self) -> RelativeModelSettings:
+        """These are the sizes of the relative model that makes the proposals."""
+        context = _BUNDLED.context_seconds * self.proposal_has_time
+        return RelativeModelSettings(
+            members=self.proposal_members,
+            width=self.proposal_width,
+            rounds=self.proposal_rounds,
+            context_seconds=context,
+        )
 
 
 @dataclass(frozen=True)

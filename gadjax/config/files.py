@@ -95,4 +95,6 @@ def _called(
         for key, value in start.by_key().items()
         if key.startswith(("model.", "edges.", "clustering.", "method.", "backbone.")) or key in _DATA_OF_THE_MODEL
     }
+    if not of_the_model.get("model.context_seconds", True):
+        del of_the_model["model.context_seconds"]  # it grows the layers for time, which start out changing nothing
     return as_config(changed(settings_of(get_config(start.model.kind, fine_tuning=True)), of_the_model))

@@ -55,7 +55,7 @@ def _distance_rules(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene])
     def by_threshold(clips: Sequence[Scene], thresholds: Sequence[float]) -> dict[float, Results]:
         return {
             threshold: Results.of(clips, with_commonest_activity(benchmark, data, found), data.activities)
-            for threshold, found in zip(thresholds, distance_rule(clips, thresholds), strict=True)
+            for threshold, found in zip(thresholds, distance_rule(clips, thresholds, data.whole_recording), strict=True)
         }
 
     rules = {"distance_rule": DEFAULT_THRESHOLD}

@@ -75,7 +75,7 @@ def _judged_activities(model: SomeModel) -> tuple[str, ...]:
 
 
 def _found(model: SomeModel, data: DataSet, clips: Sequence[Scene], store: object) -> list[Grouping]:
-    return shared_out(lambda own: model.predict_clips(own, store), clips)
+    return shared_out(lambda own: model.predict_clips(own, store, data.whole_recording), clips)
 
 
 def _as_predictions(model: SomeModel, benchmark: Benchmark, data: DataSet, found: Sequence[Grouping]) -> list[Grouping]:

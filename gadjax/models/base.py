@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from data_pipelines.dataset import DataSet
 from data_pipelines.errors import InputError
-from data_pipelines.grouping import Grouping
+from data_pipelines.grouping import Grouping, TrackId
 from data_pipelines.scene import Scene
 from gadjax.config.settings import Settings
 from gadjax.grouping.pair_scores import PairScores
+from gadjax.grouping.stream import Stream
+from gadjax.models.options import Options, as_ids
 from gadjax.storage.origin import Origin
 
 if TYPE_CHECKING:
@@ -36,7 +38,62 @@ class Model(Protocol):
     def activities(self) -> tuple[str, ...]:
         """Those that the model tells apart: none, if it only groups."""
 
-    def predict(self, scene: Scene) -> Grouping: ...
+    def predict(
+        self,
+        scene: Scene,
+        *,
+        whole_recording: bool = False,
+        threshold: float | None = None,
+        min_seconds: float | None = None,
+        ignore: Iterable[TrackId] = (),
+    ) -> Grouping: ...
+
+    def stream(
+        self,
+        fps: float,
+        *,
+        threshold: float | None = None,
+        min_seconds: float = 0,
+        ignore: Iterable[TrackId] = (),
+        panorama_width: float = 0,
+    ) -> Stream: ...
+
+
+class Predictor(abc.ABC):
+    """Every model checks what it is asked in the same way."""
+
+    def predict(
+        self,
+        scene: Scene,
+        *,
+        whole_recording: bool = False,
+        threshold: float | None = None,
+        min_seconds: float | None = None,
+        ignore: Iterable[TrackId] = (),
+    ) -> Grouping:
+        """These are the scene's episodes, or with `whole_recording` at most one group for each person.
+
+        No group scores below `threshold` or lasts less than `min_seconds`. The model doesn't see those to `ignore`.
+        Outliers are the people who are never in a group.
+        """
+        options = Options(whole_recording, threshold, min_seconds, as_ids(ignore))
+        options.check_against(scene)
+        return self.find(scene, options)
+
+    @abc.abstractmethod
+    def find(self, scene: Scene, options: Options) -> Grouping: ...
+
+    def stream(
+        self,
+        fps: float,
+        *,
+        threshold: float | None = None,
+        min_seconds: float = 0,
+        ignore: Iterable[TrackId] = (),
+        panorama_width: float = 0,
+    ) -> Stream:
+        """Its `update` takes one frame's tracks at a time, and gives that frame's groups."""
+        raise InputError("Only the bundled model, other relative models and the distance rule can follow a stream.")
 
 
 class PairScorer(Protocol):
@@ -65,7 +122,7 @@ class Objective(Protocol[TrainedNet, MicroBatch]):
 
 
 @dataclass(frozen=True, eq=False)
-class TrainedModel(abc.ABC, Generic[Config, Net, Store]):
+class TrainedModel(Predictor, Generic[Config, Net, Store]):
     """A model with weights, which can be evaluated, exported and trained further."""
 
     config: Config
@@ -81,10 +138,7 @@ class TrainedModel(abc.ABC, Generic[Config, Net, Store]):
         return 2
 
     @abc.abstractmethod
-    def predict(self, scene: Scene) -> Grouping: ...
-
-    @abc.abstractmethod
-    def predict_clips(self, clips: Sequence[Scene], store: Store | None) -> list[Grouping]:
+    def predict_clips(self, clips: Sequence[Scene], store: Store | None, whole_recording: bool) -> list[Grouping]:
         """A data set's clips, grouped as `predict` does it. Groups of one may be among the results."""
 
 
@@ -108,8 +162,3 @@ class Kind(Generic[Config, Net, Store]):
     store: Callable[[Config, DataSet], Store | None] = lambda config, data: None
     """It is built if need be."""
     names_activities: bool = False
-
-
-def check_is_scene(scene: object) -> None:
-    if not isinstance(scene, Scene):
-        raise InputError(f"predict takes a Scene, not a {type(scene).__name__}. Make one with gadjax.read_scene.")

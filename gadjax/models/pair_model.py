@@ -1,45 +1,82 @@
-"""What the pair models share: they score pairs over a whole recording, cluster them, and name no activities."""
+"""What the pair models share: they score pairs and cluster them, over a whole recording or as time goes by."""
 
 import abc
 import dataclasses
-import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol
+
+import numpy as np
 
 from data_pipelines.dataset import groups_in, recordings
-from data_pipelines.grouping import Grouping
+from data_pipelines.grouping import Group, Grouping, TrackId
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import track
 from data_pipelines.tracking.reused_ids import predict_by_appearance
-from gadjax.grouping.pair_scores import Clustering
-from gadjax.models.base import Config, Net, PairScorer, Store, TrainedModel, check_is_scene
+from gadjax.grouping.episodes import episodes, least_span, without
+from gadjax.grouping.intervals import TimedScorer
+from gadjax.grouping.meetings import groups_that_meet
+from gadjax.grouping.stream import Stream
+from gadjax.models.base import Config, Net, PairScorer, Predictor, Store, TrainedModel
+from gadjax.models.options import Options, as_ids
 
 
-def pair_groups(scene: Scene, scorer: PairScorer, clustering: Clustering) -> Grouping:
+def whole_groups(scene: Scene, groups_of: Callable[[Scene], list[Group]], options: Options) -> Grouping:
     """Each group lasts from the first to the last frame that holds two of its members."""
-    check_is_scene(scene)
-    return predict_by_appearance(functools.partial(_groups_of_whole_ids, scorer=scorer, clustering=clustering), scene)
+    found = predict_by_appearance(
+        lambda one: one.timed(Grouping.among(one.ids, groups_of(one))), without(scene, options.ignore)
+    )
+    if not options.min_seconds:
+        return found
+    least = least_span(scene, options.min_seconds)
+    spans = (np.ptp(np.interp(group.frames or (0, 0), scene.frames, scene.seconds)) for group in found.groups)
+    return Grouping.among(scene.ids, (group for group, span in zip(found.groups, spans, strict=True) if span >= least))
 
 
-def _groups_of_whole_ids(scene: Scene, scorer: PairScorer, clustering: Clustering) -> Grouping:
-    return scene.timed(Grouping.among(scene.ids, clustering(scorer.pair_scores(scene))))
+class Scorer(PairScorer, TimedScorer, Protocol):
+    """It judges whole recordings, and instants."""
+
+
+class OverTime(Predictor):
+    """A pair model that finds episodes, in a recording or in a live stream."""
+
+    @abc.abstractmethod
+    def scorer_for(self, threshold: float) -> Scorer: ...
+
+    @abc.abstractmethod
+    def usual_threshold(self, whole_recording: bool) -> float: ...
+
+    def find(self, scene: Scene, options: Options) -> Grouping:
+        threshold = options.threshold or self.usual_threshold(options.whole_recording)
+        scorer = self.scorer_for(threshold)
+        if options.whole_recording:
+            return whole_groups(scene, lambda one: groups_that_meet(one, scorer.pair_scores(one), threshold), options)
+        return episodes(scene, scorer, threshold, options.min_seconds, options.ignore)
+
+    def stream(
+        self,
+        fps: float,
+        *,
+        threshold: float | None = None,
+        min_seconds: float = 0,
+        ignore: Iterable[TrackId] = (),
+        panorama_width: float = 0,
+    ) -> Stream:
+        options = Options(threshold=threshold, min_seconds=min_seconds, ignore=as_ids(ignore))
+        threshold = threshold or self.usual_threshold(whole_recording=False)
+        return Stream(self.scorer_for(threshold), fps, threshold, min_seconds, options.ignore, panorama_width)
 
 
 class TrainedPairModel(TrainedModel[Config, Net, Store]):
     @abc.abstractmethod
-    def scorer(self, store: Store | None) -> PairScorer: ...
+    def find_with(self, store: Store | None, scene: Scene, options: Options) -> Grouping:
+        """This is `find`, with the pixels that a data set has stored."""
 
-    @property
-    @abc.abstractmethod
-    def clustering(self) -> Clustering: ...
-
-    def predict_clips(self, clips: Sequence[Scene], store: Store | None) -> list[Grouping]:
-        """A clip of a single frame gets its part of the groups of its whole recording."""
+    def predict_clips(self, clips: Sequence[Scene], store: Store | None, whole_recording: bool) -> list[Grouping]:
+        """A clip of a single frame gets its part of the groups of its recording."""
         import jax
 
         # Training leaves a copy of the weights on every device, and each would repeat this work.
         model = dataclasses.replace(self, network=jax.device_put(self.network, jax.local_devices()[0]))
-        scorer = model.scorer(store)
-        found = {
-            scene: _groups_of_whole_ids(scene, scorer, self.clustering) for scene in track(recordings(clips), "Scoring")
-        }
+        options = Options(whole_recording)
+        found = {scene: model.find_with(store, scene, options) for scene in track(recordings(clips), "Scoring")}
         return groups_in(clips, found)

@@ -8,7 +8,7 @@ from pathlib import Path
 from data_pipelines.errors import InputError
 from gadjax.config.parsing import flatten, nested, parse
 from gadjax.config.settings import Settings
-from gadjax.config.upgrades import from_format_1
+from gadjax.config.upgrades import upgraded
 from gadjax.storage.origin import Origin, origin_of
 from gadjax.storage.versions import StoredFormat
 
@@ -42,7 +42,7 @@ def read_description(path: Path, stored_format: StoredFormat) -> Description:
         stored = json.loads(path.read_bytes())
         version = stored_format.checked_version(path.parent, stored.pop("format_version"))
         activities, config = tuple(stored.pop("activities")), flatten(stored.pop("config"))
-        return Description(activities, from_format_1(config) if version == 1 else config, stored)
+        return Description(activities, upgraded(config, version), stored)
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError):

@@ -20,6 +20,6 @@ class StoredFormat:
         return version
 
 
-WORKDIR_FORMAT = StoredFormat("workdir", 2)
-EXPORT_FORMAT = StoredFormat("model", 2)
+WORKDIR_FORMAT = StoredFormat("workdir", 3)
+EXPORT_FORMAT = StoredFormat("model", 3)
 GROUPS_FORMAT = StoredFormat("groups.json", 1)

@@ -17,7 +17,8 @@ def test_predict_correct_fine_tune_and_predict_again(tmp_path):
         return {frozenset(one["members"]) for one in json.loads((options[-1] / "groups.json").read_text())["groups"]}
 
     write_tracks(tmp_path / "tracks.txt", generate_crowd(16, 30, presence=1))
-    before = groups("--tracks", tmp_path / "tracks.txt", "--fps", 2, "--out", scene := tmp_path / "scene")
+    scene = tmp_path / "scene"
+    before = groups("--tracks", tmp_path / "tracks.txt", "--fps", 2, "--whole-recording", "--out", scene)
     kept = [line.split(",") for line in (scene / "groups.csv").read_text().splitlines()]
     large = {label for label, size in Counter(row[1] for row in kept).items() if size > 2}
     (scene / "groups.csv").write_text("\n".join(";".join(row) for row in kept if row[1] in ("group", *large)))

@@ -55,7 +55,7 @@ def test_a_users_own_pixels_stay(capsys, monkeypatch, mine, video):
 
 
 @pytest.mark.parametrize(
-    ("module", "name"), [("gadjax.models.distance", "pair_groups"), ("gadjax.report.prediction", "group_entries")]
+    ("module", "name"), [("gadjax.models.pair_model", "episodes"), ("gadjax.report.prediction", "group_entries")]
 )
 def test_an_edit_that_is_saved_during_the_run_stays(capsys, monkeypatch, module, name):
     run(options := "--tracks tracks.txt --fps 2 --out out")
@@ -69,7 +69,7 @@ def test_groups_are_not_put_beside_tracks_that_another_run_has_replaced(capsys, 
     run("--tracks tracks.txt --fps 2 --out out")
     other, original = gadjax.read_scene("scene"), DistanceModel.predict
 
-    def overtaken(model, scene):
+    def overtaken(model, scene, **options):
         gadjax.save_prediction("out", other, original(model, other))
         return original(model, scene)
 

@@ -35,11 +35,13 @@ def test_file_names_in_latin_1(tmp_path):
 
 
 @pytest.mark.parametrize("model", ["bundled", "distance"])
-def test_no_group_follows_a_reused_id(model, tmp_path):
+@pytest.mark.parametrize("whole_recording", [False, True])
+def test_no_group_follows_a_reused_id(model, whole_recording, tmp_path):
     rows = np.loadtxt(CASES / "clean.txt", delimiter=",")
     later = rows + np.array([6000, 100, 0, 0, 0, 0])
     later[later[:, 1] == 202, 1] = 102
-    found = gadjax.load(model).predict(scene := gadjax.read_scene(np.vstack([rows, later]), fps=10))
+    scene = gadjax.read_scene(np.vstack([rows, later]), fps=10)
+    found = gadjax.load(model).predict(scene, whole_recording=whole_recording)
     assert members(found) == {frozenset([101, 102]), frozenset([201, 102])}
     assert sorted(group.frames for group in found.groups) == [(1, 60), (6001, 6060)]
     gadjax.save_prediction(tmp_path, scene, found)
@@ -48,7 +50,7 @@ def test_no_group_follows_a_reused_id(model, tmp_path):
         ((101, 102), (1, 60)),
         ((102, 201), (6001, 6060)),
     }
-    assert sum(102 in group.members for group in gadjax.load(model).predict(labelled).groups) <= 1
+    assert sum(102 in group.members for group in gadjax.load(model).predict(labelled, whole_recording=True).groups) <= 1
 
 
 def test_a_group_that_goes_on_loses_the_id_that_someone_else_has_taken(tmp_path):

@@ -13,7 +13,7 @@ from data_pipelines.synthetic.gathering.manner import enlivened
 from data_pipelines.synthetic.gathering.script import WALKING, Actor, Stage, Tracks, perform
 from data_pipelines.synthetic.gathering.seating import benches, tables
 from data_pipelines.synthetic.gathering.service import counter, queue
-from data_pipelines.synthetic.gathering.walkers import passers_by, square
+from data_pipelines.synthetic.gathering.walkers import passers_by, square, tour
 
 _FPS, _SECONDS = 2, (40, 120)
 _SETTING_WEIGHTS: dict[Callable[[Stage, int], list[Actor]], float] = {
@@ -22,7 +22,8 @@ _SETTING_WEIGHTS: dict[Callable[[Stage, int], list[Actor]], float] = {
     queue: 0.1,
     benches: 0.07,
     tables: 0.07,
-    square: 0.14,
+    square: 0.11,
+    tour: 0.03,
 }
 _MOST_PEOPLE = 20
 _TWO_SETTINGS_PROBABILITY, _BETWEEN_SETTINGS = 0.2, (1.2, 5)

@@ -1,6 +1,7 @@
 """A party is one person, or several who come, walk and go together."""
 
 import cmath
+import math
 from collections.abc import Sequence
 
 from data_pipelines.synthetic.gathering.script import WALKING, Actor, Pose, Stage
@@ -64,7 +65,7 @@ def centre_of(poses: Sequence[Pose]) -> complex:
 
 def _walking_poses(stage: Stage, size: int, place: complex, heading: complex, group: int) -> list[Pose]:
     """People walk roughly abreast, and many of them in rows."""
-    spacing, abreast = stage.uniform(_ABREAST), min(size, _MOST_ABREAST)
+    spacing, abreast = stage.uniform(_ABREAST), max(min(size, _MOST_ABREAST), math.isqrt(size))
     poses = []
     for member in range(size):
         row, column = divmod(member, abreast)

@@ -12,6 +12,7 @@ _HEAD_START_SECONDS = 8
 _PASSING_DISTANCE, _BEND = (0.6, 3), (-0.5, 0.5)
 _FEWEST_STROLLERS, _SQUARE_RADIUS, _LEGS = 3, (3, 12), (1, 4)
 _STOP_SECONDS, _APART_SECONDS, _ERRAND_DISTANCE = (6, 60), (3, 30), (3, 15)
+_SMALLEST_TOUR, _TOUR_LEG = 5, 20
 _OPEN_PROBABILITY, _GO_ON_TOGETHER_PROBABILITY = 0.4, 0.4
 
 
@@ -40,6 +41,15 @@ def square(stage: Stage, most_people: int) -> list[Actor]:
             actors += stage.pick([_stroll, _stroll, _stop, _meet, _part_and_return])(stage, party, place)
         party.leave(party.free_at, stage.direction())
     return actors
+
+
+def tour(stage: Stage, most_people: int) -> list[Actor]:
+    """A large party, such as a class of children, walks in rows from place to place."""
+    party = Party.approaching(stage, stage.count((_SMALLEST_TOUR, most_people)), 0, 0, side=-1)
+    while party.free_at < stage.seconds / 2:
+        party.walk_through(party.free_at, party.centre + _TOUR_LEG * cmath.rect(1, stage.uniform(_BEND)))
+    party.leave(party.free_at, 1)
+    return party.actors
 
 
 # Each of these takes a party to a place, and gives whoever else it brings into the scene.

@@ -1,6 +1,5 @@
 """The activity model's entry in the table of kinds, with the weights that its training starts from."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
@@ -17,13 +16,13 @@ from gadjax.config.relative import RelativeModelSettings
 from gadjax.models.activity.frames import open_records, stored_frames
 from gadjax.models.activity.methods.base import SomeMethod
 from gadjax.models.activity.methods.grouping_transformer import ActivityNetwork
-from gadjax.models.activity.methods.proposals import CROWD
 from gadjax.models.activity.methods.table import build_method
 from gadjax.models.activity.model import ActivityModel, scoring_programs
 from gadjax.models.activity.objective import ActivityObjective
 from gadjax.models.activity.proposer import proposer_of
 from gadjax.models.base import Kind, OpenModel, SomeModel
 from gadjax.models.warm_start import starting_model, take_weights
+from gadjax.storage.arrays import fill_by_name, named_arrays
 
 if TYPE_CHECKING:
     from data_pipelines.feeding.records import Records
@@ -38,7 +37,7 @@ def _first_network(config: ActivitySettings, activities: tuple[str, ...], open_m
     if network.backbone is not None and not (brought and brought.backbone == config.model.backbone):
         load_first_weights(network.backbone, config)
     if isinstance(network, ActivityNetwork) and network.proposals is not None and not (brought and brought.proposals):
-        nnx.update(network.proposals.crowd, nnx.to_pure_dict(nnx.state(_crowd_network(config, open_model))))
+        fill_by_name(network.proposals.crowd, named_arrays(nnx.state(_crowd_network(config, open_model))))
     if start is not None:
         _take_weights_by_activity(network, activities, start)
     return network
@@ -47,10 +46,12 @@ def _first_network(config: ActivitySettings, activities: tuple[str, ...], open_m
 def _crowd_network(config: ActivitySettings, open_model: OpenModel) -> nnx.Module:
     crowd = open_model(config.model.proposals)
     sizes = crowd.config.model
-    if not isinstance(sizes, RelativeModelSettings) or dataclasses.replace(sizes, dropout=CROWD.dropout) != CROWD:
-        raise InputError(
-            f"model.proposals must be a relative model of the bundled one's size, and {config.model.proposals} isn't."
-        )
+    if not isinstance(sizes, RelativeModelSettings):
+        raise InputError(f"model.proposals must be a relative model, and {config.model.proposals} isn't.")
+    needed = {name: getattr(sizes, name) for name in ("members", "width", "rounds", "has_time")}
+    if needed != {name: getattr(config.model.crowd, name) for name in needed}:
+        options = " ".join(f"--config.model.proposal_{name}={value}" for name, value in needed.items())
+        raise InputError(f"{config.model.proposals} is not of the bundled model's size. Pass {options}.")
     return crowd.network
 
 

@@ -15,19 +15,19 @@ from jaxtyping import Array, Float, PyTree, UInt8
 from data_pipelines.errors import InputError
 from data_pipelines.feeding.sampling import evaluation_sample
 from data_pipelines.footage.frame_array import FrameArray
-from data_pipelines.grouping import Grouping
+from data_pipelines.grouping import Group, Grouping, TrackId
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import track
-from data_pipelines.tracking.reused_ids import predict_by_appearance
 from gadjax.config.activity import ActivitySettings
-from gadjax.grouping.windows import across_windows
+from gadjax.grouping.episodes import across_windows, without
 from gadjax.models.activity.batches import ClipLabels, Clips, clip_inputs, usual_room
 from gadjax.models.activity.decoding import ClipScores, decode
 from gadjax.models.activity.frames import FrameSource, Sampler, footage_frames, no_frames, stored_frames
 from gadjax.models.activity.methods.base import SomeMethod
 from gadjax.models.activity.proposer import Proposer, proposer_of
-from gadjax.models.base import TrainedModel, check_is_scene
+from gadjax.models.base import TrainedModel
 from gadjax.models.clips import check_people
+from gadjax.models.options import Options
 from gadjax.ops.dealing import AXIS, on_devices, part_of
 from gadjax.ops.outlines import dealt_outline
 
@@ -59,24 +59,27 @@ class ActivityModel(TrainedModel[ActivitySettings, SomeMethod, "Records"]):
         (scores,) = self._scores([clip], given_frames if self.config.needs_pixels else no_frames, batch_size=1)
         return scores
 
-    def predict(self, scene: Scene) -> Grouping:
-        """The groups of each window of `config.data.clip_seconds`. Outliers are those who are never in a group."""
-        check_is_scene(scene)
-        return predict_by_appearance(self._predict_by_window, scene)
-
-    def _predict_by_window(self, scene: Scene) -> Grouping:
+    def find(self, scene: Scene, options: Options) -> Grouping:
+        """It groups each window of `config.data.clip_seconds`, and follows the groups from one to the next."""
         frames: FrameSource = no_frames
         if self.config.needs_pixels:
             if scene.footage is None:
                 raise InputError(f"{scene.name} has no video, and this model needs pixels.")
             frames = functools.partial(footage_frames, scene.footage, self.config.data.image_size)
-        windows = [clip for clip in scene.clips(self.config.data.clip_seconds) if len(clip.row_box)]
+        seconds = self.config.data.clip_seconds
+        windows = [clip for clip in without(scene, options.ignore).clips(seconds) if len(clip.row_box)]
         check_people(windows)
         found = self._groupings(windows, frames, batch_size=max(min(len(windows), jax.local_device_count()), 1))
-        groups = across_windows(zip(windows, (one.at_least(self.min_group_size) for one in found), strict=True))
+        sure = (
+            [group for group in one.at_least(self.min_group_size).groups if group.score >= (options.threshold or 0)]
+            for one in found
+        )
+        groups = across_windows(scene, list(zip(windows, sure, strict=True)), seconds, options.min_seconds)
+        if options.whole_recording:
+            groups = _main_groups(scene, groups)
         return dataclasses.replace(Grouping.among(scene.ids, groups), notes=self._notes(windows, found))
 
-    def predict_clips(self, clips: Sequence[Scene], store: "Records | None") -> list[Grouping]:
+    def predict_clips(self, clips: Sequence[Scene], store: "Records | None", whole_recording: bool) -> list[Grouping]:
         batch_size = max(self.config.train.examples_at_once, jax.local_device_count())
         return self._groupings(clips, stored_frames(self.config, self.network, clips, store, flips=False), batch_size)
 
@@ -130,6 +133,18 @@ class ActivityModel(TrainedModel[ActivitySettings, SomeMethod, "Records"]):
             f"In {len(full)} of {len(windows)} windows, first at frame {full[0].frames[0]}, groups fill all {tokens} "
             "of the model's tokens, so some may be missing or merged. The bundled model has no such limit.",
         )
+
+
+def _main_groups(scene: Scene, episodes: Sequence[Group]) -> list[Group]:
+    """Each person is in the group where they spend most time. Its score is the mean over its members' episodes."""
+    scores: dict[TrackId, list[float]] = {}
+    for episode in episodes:
+        for member in episode.members:
+            scores.setdefault(member, []).append(episode.score)
+    return [
+        dataclasses.replace(group, score=float(np.mean([score for one in group.members for score in scores[one]])))
+        for group in scene.timed(scene.main_groups(Grouping(tuple(episodes)))).groups
+    ]
 
 
 @functools.cache

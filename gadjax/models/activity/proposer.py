@@ -16,9 +16,9 @@ from gadjax.grouping.pair_scores import AverageLinkage
 from gadjax.models.activity.batches import Proposal
 from gadjax.models.activity.methods.base import SomeMethod
 from gadjax.models.activity.methods.grouping_transformer import ActivityNetwork
-from gadjax.models.relative.model import RelativeScorer
 from gadjax.models.relative.motion import motion_of
 from gadjax.models.relative.network import Ensemble
+from gadjax.models.relative.scorer import RelativeScorer
 from gadjax.ops.padding import padded
 
 _CLUSTERING = AverageLinkage(LinkageSettings().threshold)

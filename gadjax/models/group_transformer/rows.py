@@ -76,7 +76,7 @@ class Layout:
 
     def __init__(self, scene: Scene, x_scale: float) -> None:
         self._scene, self._x_scale, self._frames = scene, x_scale, len(scene.frames)
-        self._present = scene.row_person * self._frames + scene.row_time
+        self._present = scene.row_person.astype(np.int64) * self._frames + scene.row_time
         within_reach = self._moved(self._present, np.arange(-_REACH, _REACH + 1))
         self._absent = np.setdiff1d(within_reach, self._present)
         _, self._people_per_frame = np.unique(scene.row_time, return_counts=True)

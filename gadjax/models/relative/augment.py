@@ -9,16 +9,20 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from data_pipelines.geometry.neighbours import Presence
-from data_pipelines.scene import BODY_METRES, Scene, truth_of
+from data_pipelines.grouping import Grouping
+from data_pipelines.scene import Scene
+from gadjax.models.relative.filming import filmed, filmed_by_a_robot
 
 # The probability of each change.
 _REVERSE = 0.5
 _FOLD = 0.3
-_FILM = 0.5
+_FILM, _FILM_WITH_TIME = 0.5, 0.35
+_ROBOT = 0.45  # of the filmed scenes whose groups change
 _LOWER_RATE = 0.3
 _EXCERPT = 0.2
 _BREAK = 0.3
 _FORGET_PANORAMA = 0.3
+_FORGET_FACING = 0.5
 
 _MOST_SPEED_UP, _MOST_GROUND_SCALE, _MOST_STRETCH = 1.25, 1.3, 1.15
 _MOST_NOISE = 0.04  # body heights
@@ -27,34 +31,35 @@ _BROKEN_SHARES = (0.1, 0.6)
 _FOLD_SHIFT_METRES = 1.5
 _EXCERPT_SECONDS, _EXCERPT_EVERY_SECONDS = (1, 12), 30
 _CLOCK_FPS = 1000
-
-# The simulated camera, and the people whom it films.
-_TILT_DEGREES = (4, 60)
-_CLOSEST_CAMERA_METRES, _CAMERA_DISTANCE_RATIO = 12, 8
-_LEAST_DEPTH_METRES, _NEAREST_IN_VIEW_METRES = 0.5, 4
-_FOCAL_PIXELS = 1000
-_STATURE_STD_METRES, _STATURE_SCALES = 0.09, (0.7, 1.1)
-_HALF_WIDTHS, _LOG_WIDTH_STD = (0.15, 0.25), 0.1  # in the box's height
+_MOST_FACING_BIAS, _MOST_FACING_NOISE = 0.3, 0.5  # radians
+_MOST_UNKNOWN_FACING_SHARE = 0.4
+_SPARSEST_SECONDS = 6
+_PLACE_STD, _SHIFT_IN_Y = 0.04, 0.3  # body heights, and the share of that which an image shows in y
+_LOG_SIZE_STDS = (0.1, 0.03)  # of a box's width and height
+_MOST_LEFT_OUT_SHARE = 0.3
 
 
-def augmented(scene: Scene, rng: np.random.Generator) -> tuple[Scene, Int[np.ndarray, " N"]]:
-    """The result is the changed scene, and each of its tracks' group label. The scene must have a row."""
-    labels = np.array(truth_of(scene).labels(scene.ids))
+def augmented(scene: Scene, rng: np.random.Generator) -> tuple[Scene, Int[np.ndarray, " N"] | None]:
+    """The result is the changed scene, and its tracks' group labels where it has a truth. It must have a row."""
+    labels, groups_last = np.array((scene.truth or Grouping()).labels(scene.ids)), scene.truth is not None
     if scene.clock is not None:
         # The changes below work on frame numbers, so a varying frame rate becomes a fine, even one.
         frames = np.rint(_CLOCK_FPS * scene.clock).astype(int)
         scene = dataclasses.replace(scene, frames=frames, fps=_CLOCK_FPS, clock=None)
     scene = dataclasses.replace(scene, fps=scene.frame_rate() * _factor(rng, _MOST_SPEED_UP), truth=None)
-    if rng.random() < _REVERSE:
+    if scene.row_angle is not None:
+        scene = dataclasses.replace(scene, row_angle=_worse_angles(scene, scene.row_angle, rng))
+    # People face those whom they walk up to, and not those whom they leave.
+    if rng.random() < _REVERSE and scene.row_angle is None:
         scene = _reversed(scene)
-    if scene.on_ground and rng.random() < _FOLD:
+    if scene.on_ground and groups_last and rng.random() < _FOLD:
         scene = _folded(scene, labels, rng)
     if scene.on_ground:
         scene = dataclasses.replace(scene, row_box=scene.row_box * _MOST_GROUND_SCALE ** rng.uniform(-0.5, 1))
-    if scene.on_ground and rng.random() < _FILM:
-        scene = _filmed(scene, rng)
+    if scene.on_ground and rng.random() < (_FILM if groups_last else _FILM_WITH_TIME):
+        scene = filmed(scene, rng) if groups_last or rng.random() > _ROBOT else filmed_by_a_robot(scene, rng)
     if rng.random() < _LOWER_RATE:
-        scene = _at_lower_rate(scene, rng)
+        scene = _at_lower_rate(scene, 3 if groups_last else _frames_in(scene, _SPARSEST_SECONDS), rng)
     if rng.random() < _EXCERPT:
         scene = _excerpt(scene, rng)
     if rng.random() < _BREAK:
@@ -62,12 +67,43 @@ def augmented(scene: Scene, rng: np.random.Generator) -> tuple[Scene, Int[np.nda
         labels = labels[origins]
     if scene.panorama and rng.random() < _FORGET_PANORAMA:
         scene = dataclasses.replace(scene, panorama=False)
-    return _jittered(scene, rng), labels
+    return _jittered(scene, rng), labels if groups_last else None
 
 
 def _factor(rng: np.random.Generator, most: float) -> float:
     """The factor is log-uniform between 1 / most and most."""
     return most ** rng.uniform(-1, 1)
+
+
+def _frames_in(scene: Scene, seconds: float) -> int:
+    return max(round(seconds * len(scene.frames) / max(scene.seconds[-1], seconds)), 2)
+
+
+def with_other_people(scene: Scene, rng: np.random.Generator) -> Scene:
+    """Each person gets another build and place, and some are left out, so that no still scene is learned by heart."""
+    people, heights = len(scene.ids), scene.heights[:, None]
+    shift = rng.normal(0, _PLACE_STD, (people, 2))[scene.row_person] * heights
+    if scene.on_ground:
+        boxes = scene.row_box + np.tile(shift, 2)
+    else:
+        sizes = np.column_stack([scene.row_box[:, 2:3] - scene.row_box[:, :1], heights])
+        width, height = (sizes * np.exp(rng.normal(0, _LOG_SIZE_STDS, (people, 2)))[scene.row_person]).T
+        x, y = (scene.feet + shift * [1, _SHIFT_IN_Y]).T
+        boxes = np.column_stack([x - width / 2, y - height, x + width / 2, y])
+    stays = rng.random(people) > _MOST_LEFT_OUT_SHARE * rng.random() ** 2
+    stays[scene.row_person[0]] = True  # the scene must keep a row
+    return dataclasses.replace(scene, row_box=boxes).only(stays[scene.row_person])
+
+
+def _worse_angles(
+    scene: Scene, angle: Float[np.ndarray, " R"], rng: np.random.Generator
+) -> Float[np.ndarray, " R"] | None:
+    """Most tracks have no facing. Others have it with a bias for each person, with noise, or not for everyone."""
+    if rng.random() < _FORGET_FACING:
+        return None
+    bias = rng.normal(0, _MOST_FACING_BIAS * rng.random() ** 2, len(scene.ids))
+    bias[rng.random(len(bias)) < _MOST_UNKNOWN_FACING_SHARE * rng.random() ** 6] = np.nan
+    return angle + bias[scene.row_person] + rng.normal(0, _MOST_FACING_NOISE * rng.random() ** 2, len(angle))
 
 
 def _reversed(scene: Scene) -> Scene:
@@ -93,37 +129,9 @@ def _folded(scene: Scene, labels: Int[np.ndarray, " N"], rng: np.random.Generato
     return scene.only(by_time, frames=frames, row_time=time[by_time], row_box=boxes[by_time])
 
 
-def _filmed(scene: Scene, rng: np.random.Generator) -> Scene:
-    """Ground positions become the boxes of a pinhole camera, which looks from eye level or from steeply above."""
-    people = len(scene.ids)
-    # As complex numbers, positions turn by a multiplication.
-    centred = (scene.feet - np.median(scene.feet, axis=0)) @ [1, 1j]
-    turned = centred * np.exp(2j * np.pi * rng.random())
-    sideways, ahead = turned.real, turned.imag
-    tilt = np.radians(rng.uniform(*_TILT_DEGREES))
-    camera_distance = _CLOSEST_CAMERA_METRES * _CAMERA_DISTANCE_RATIO ** rng.random()
-    stature = rng.normal(BODY_METRES, _STATURE_STD_METRES, people)[scene.row_person] * rng.uniform(*_STATURE_SCALES)
-
-    def depth_and_y(up: Float[np.ndarray, " R"] | float) -> tuple[Float[np.ndarray, " R"], Float[np.ndarray, " R"]]:
-        depth = np.maximum(camera_distance + ahead * np.cos(tilt) - up * np.sin(tilt), _LEAST_DEPTH_METRES)
-        return depth, -(ahead * np.sin(tilt) + up * np.cos(tilt)) / depth
-
-    depth, feet = depth_and_y(0)
-    _, head = depth_and_y(stature)
-    x, height = sideways / depth, feet - head
-    build = rng.uniform(*_HALF_WIDTHS) * np.exp(rng.normal(0, _LOG_WIDTH_STD, people))
-    half_width = build[scene.row_person] * height
-    boxes = np.column_stack([x - half_width, head, x + half_width, feet])
-    filmed = dataclasses.replace(scene, row_box=_FOCAL_PIXELS * boxes, on_ground=False)
-    # Someone right below the camera would get a box of next to no height.
-    looks_upright = height > 0.5 * stature * np.cos(tilt) / depth
-    in_view = (depth > _NEAREST_IN_VIEW_METRES) & looks_upright
-    return filmed.only(in_view) if in_view.any() else scene
-
-
-def _at_lower_rate(scene: Scene, rng: np.random.Generator) -> Scene:
-    """Every second or third frame stays, counted from that of a random row so that one is left."""
-    every = rng.integers(2, 4)
+def _at_lower_rate(scene: Scene, sparsest: int, rng: np.random.Generator) -> Scene:
+    """One frame in every few stays, counted from that of a random row so that one is left."""
+    every = rng.integers(2, sparsest + 1)
     return scene.only(scene.row_time % every == rng.choice(scene.row_time) % every)
 
 

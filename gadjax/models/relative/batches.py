@@ -6,105 +6,111 @@ from typing import NamedTuple, TypeVar
 
 import jax
 import numpy as np
-from jaxtyping import Bool, Float, Int
-from scipy import sparse
-from scipy.sparse.csgraph import reverse_cuthill_mckee
+from jaxtyping import Float, Int
 
 from data_pipelines.geometry.neighbours import Pairs
 from data_pipelines.scene import Scene
-from gadjax.models.relative.augment import augmented
-from gadjax.models.relative.features import summary_column
-from gadjax.models.relative.graph import Graph, graph_of
-from gadjax.models.relative.motion import motion_of
+from gadjax.config.relative import RelativeSettings
+from gadjax.models.relative.activities import Poses
+from gadjax.models.relative.augment import augmented, with_other_people
+from gadjax.models.relative.graph import Graph
+from gadjax.models.relative.labelling import EdgeLabels, Lesson, PoseLabels, lesson_of
 from gadjax.models.relative.neighbourhood import triangles
 from gadjax.models.relative.network import Evidence, Links
-from gadjax.ops.arrays import Tensor
 from gadjax.ops.padding import padded
 
-PIECE_EDGES = 256
-"""A training example has this many edges."""
+_EDGES_FOR_A_POSE = 8
+_GENERATED_POSES_FOR_ONE_KEPT = 3  # so that the real labels have most to say about activities
 
 _Tree = TypeVar("_Tree")
 
 
-class EdgeLabels(NamedTuple):
-    together: Bool[Tensor, " E"]
-    weight: Float[Tensor, " E"]
+class Piece(NamedTuple):
+    """A piece is one training example: some edges, and some sightings where the model names activities."""
+
+    evidence: Evidence
+    links: Links
+    labels: EdgeLabels
+    poses: tuple[Poses, PoseLabels] | None
 
 
-def evidence_of(graph: Graph, edges: Int[np.ndarray, " E"] | slice) -> Evidence:
-    summary = graph.summary[edges]
-    return Evidence(
-        states=graph.states.take(graph.moments[edges], axis=0),
-        period=np.full(len(summary), graph.period, np.float32),
-        summary=summary,
-    )
+def evidence_of(graph: Graph, states: Float[np.ndarray, "R STATE_FEATURES"]) -> Evidence:
+    return Evidence(states.take(graph.moments, axis=0), graph.period, graph.closeness, graph.summary)
 
 
-def links_of(edges: Pairs, summary: Float[Tensor, "E SUMMARY_FEATURES"]) -> Links:
+def links_of(edges: Pairs, length: Float[np.ndarray, " E"]) -> Links:
     ends = np.unique(edges, return_inverse=True)[1].reshape(-1, 2)
-    sides, real_triangles = triangles(ends, np.asarray(summary)[:, summary_column("mean_distance")])
+    sides, real_triangles = triangles(ends, length)
     return Links(ends.astype(np.int32), np.ones(len(ends), bool), sides, real_triangles)
 
 
-def padded_edges(tree: _Tree, size: int) -> _Tree:
-    """Every array in the tree is padded with zeros to this many edges."""
+def rows_of(tree: _Tree, chosen: Int[np.ndarray, " E"] | slice) -> _Tree:
+    """Every array in the tree keeps these places of its first axis."""
+    return jax.tree.map(lambda array: array[chosen], tree)
+
+
+def padded_rows(tree: _Tree, size: int) -> _Tree:
+    """Every array in the tree is padded with zeros to this length."""
     return jax.tree.map(lambda array: padded(array, size), tree)
 
 
-class _LabelledGraph(NamedTuple):
-    graph: Graph
-    order: Int[np.ndarray, " E"]
-    """The order in which the graph's edges go into examples. The labels are in this order already."""
-    labels: EdgeLabels
+def _joined(trees: Sequence[_Tree]) -> _Tree:
+    return jax.tree.map(lambda *arrays: np.concatenate(arrays), *trees)
 
 
 class Epoch:
     """An epoch shows every scene once, each with an augmentation of its own."""
 
-    def __init__(self, scenes: Sequence[Scene], rng: np.random.Generator) -> None:
-        self._graphs = [_labelled_graph(*augmented(scenes[number], rng)) for number in rng.permutation(len(scenes))]
-        self._first_edges = np.cumsum([0, *(len(one.order) for one in self._graphs)])
-        self._pieces = rng.permutation(max(math.ceil(self._first_edges[-1] / PIECE_EDGES), 1))
+    def __init__(
+        self, real: Sequence[Scene], generated: Sequence[Scene], config: RelativeSettings, rng: np.random.Generator
+    ) -> None:
+        scenes = [*(with_other_people(one, rng) if config.model.has_time else one for one in real), *generated]
+        numbers = rng.permutation(len(scenes))
+        lessons = [lesson_of(*augmented(scenes[number], rng), config, rng) for number in numbers]
+        self._size = config.data.example_edges
+        self._states = np.concatenate([lesson.states for lesson in lessons])
+        self._graph, self._labels, blocks = _as_one(lessons)
+        if config.model.has_time:
+            # The instants of one scene are alike, so an example gets those of several.
+            blocks = [blocks[number] for number in rng.permutation(len(blocks))]
+        self._order = np.concatenate([np.zeros(0, int), *blocks])
+        self.pieces = rng.permutation(max(math.ceil(len(self._order) / self._size), 1))
 
-    def example(self, number: int) -> tuple[Evidence, Links, EdgeLabels]:
+        self._poses = None
+        if config.model.activities:
+            steps = np.where(numbers < len(real), 1, _GENERATED_POSES_FOR_ONE_KEPT)
+            kept = (rows_of(one.poses, slice(None, None, step)) for one, step in zip(lessons, steps, strict=True))
+            self._poses = _joined(list(kept))
+            self._poses = rows_of(self._poses, rng.permutation(len(self._poses[1].motion)))
+
+    @property
+    def edges(self) -> int:
+        return len(self._order)
+
+    def example(self, number: int) -> Piece:
         """Past the last piece they start again, since augmentation changes how many there are."""
-        start = self._pieces[number % len(self._pieces)] * PIECE_EDGES
-        stop = start + PIECE_EDGES
-        parts, people_before = [], 0
-        for place in range(self._graph_at(start), self._graph_at(stop - 1) + 1):
-            (graph, order, labels), first_edge = self._graphs[place], self._first_edges[place]
-            within = slice(max(start - first_edge, 0), stop - first_edge)
-            chosen = order[within]
-            chosen_labels = EdgeLabels(labels.together[within], labels.weight[within])
-            # People are renumbered, so that no message passes between scenes.
-            parts.append((evidence_of(graph, chosen), graph.edges[chosen] + people_before, chosen_labels))
+        piece = self.pieces[number % len(self.pieces)]
+        graph, labels = rows_of((self._graph, self._labels), self._order[piece * self._size :][: self._size])
+        edges = evidence_of(graph, self._states), links_of(graph.edges, graph.length), labels
+        poses, count = None, math.ceil(self._size / _EDGES_FOR_A_POSE)
+        if self._poses is not None:
+            poses = padded_rows(
+                rows_of(rows_of(self._poses, slice(piece, None, len(self.pieces))), slice(count)), count
+            )
+        return Piece(*padded_rows(edges, self._size), poses)
+
+
+def _as_one(lessons: Sequence[Lesson]) -> tuple[Graph, EdgeLabels, list[Int[np.ndarray, " E"]]]:
+    """Rows and people are renumbered, so that no message passes between graphs. The blocks list places of edges."""
+    parts, blocks = [], []
+    rows_before = people_before = edges_before = 0
+    for lesson in lessons:
+        for graph, labels, own_blocks in lesson.graphs:
+            parts.append(
+                (graph._replace(edges=graph.edges + people_before, moments=graph.moments + rows_before), labels)
+            )
+            blocks += [block + edges_before for block in own_blocks]
             people_before += graph.edges.max(initial=0) + 1
-        evidence, edges, labels = jax.tree.map(lambda *arrays: np.concatenate(arrays), *parts)
-        return padded_edges((evidence, links_of(edges, evidence.summary), labels), PIECE_EDGES)
-
-    def _graph_at(self, edge: int) -> int:
-        """The last graph also stands for the places past the end of the list."""
-        return min(int(self._first_edges.searchsorted(edge, "right")), len(self._graphs)) - 1
-
-
-def _labelled_graph(scene: Scene, group: Int[np.ndarray, " N"]) -> _LabelledGraph:
-    motion = motion_of(scene)
-    graph = graph_of(motion)
-    order = _neighbourly_order(graph.edges, len(motion.people))
-    return _LabelledGraph(graph, order, _labels(graph.edges[order], group[motion.people]))
-
-
-def _neighbourly_order(edges: Pairs, people: int) -> Int[np.ndarray, " E"]:
-    """The order keeps a person's edges close together, so that a cut parts few of them."""
-    adjacency = sparse.csr_array((np.ones(len(edges)), tuple(edges.T)), shape=(people, people))
-    ranks = reverse_cuthill_mckee(adjacency).argsort()[edges]
-    return np.lexsort((ranks.max(1), ranks.min(1)))
-
-
-def _labels(edges: Pairs, group: Int[np.ndarray, " N"]) -> EdgeLabels:
-    """The metric counts groups and not pairs, so each of a large group's many pairs weighs less."""
-    together = group[edges[:, 0]] == group[edges[:, 1]]
-    companions = np.bincount(edges[together].ravel(), minlength=len(group))[edges].mean(1)
-    weight = np.where(together, np.maximum(companions, 1) ** -0.5, 1)
-    return EdgeLabels(together, weight.astype(np.float32))
+            edges_before += len(graph.edges)
+        rows_before += len(lesson.states)
+    return *_joined(parts), blocks

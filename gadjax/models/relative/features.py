@@ -25,6 +25,17 @@ class RowState(NamedTuple, Generic[Values]):
     second_nearest: Values
     crowding: Values
     excess_height: Values
+    short_facing_x: Values
+    short_facing_y: Values
+    long_facing_x: Values
+    long_facing_y: Values
+    near_pull_x: Values
+    near_pull_y: Values
+    far_pull_x: Values
+    far_pull_y: Values
+    below_horizon: Values
+    own_velocity_x: Values
+    own_growth: Values
 
 
 STATE_FEATURES: tuple[str, ...] = RowState._fields
@@ -83,6 +94,28 @@ MOMENT_FEATURES_IN_IMAGES = (
 MOMENT_FEATURES = MOMENT_FEATURES_ANYWHERE + MOMENT_FEATURES_IN_IMAGES
 """These describe a pair at one time step."""
 
+_DIRECTION_FEATURES = ("least_towards", "most_towards", "same_side", "closing")
+CUE_FEATURES = (
+    *(
+        f"{direction}_{name}"
+        for direction in ("short_facing", "long_facing", "near_pull", "far_pull")
+        for name in _DIRECTION_FEATURES
+    ),
+    "short_facing_far_closing",
+    "long_facing_far_closing",
+    "short_facing_steadiness",
+    "long_facing_steadiness",
+    "distance_ratio",
+    "mean_below_horizon",
+    "below_horizon_gap",
+    "range_gap",
+    "floor_distance",
+    "slower_own_speed",
+    "faster_own_speed",
+    "closeness",
+)
+"""A model with `model.context_seconds` reads these at each moment too."""
+
 SUMMARY_FEATURES = (
     "mean_distance",
     "mean_offset",
@@ -122,6 +155,45 @@ SUMMARY_FEATURES = (
     "log_period",
 )
 """These describe a pair over all the time steps that it shares."""
+
+POSE_FEATURES = (
+    "short_speed",
+    "long_speed",
+    "short_speed_x",
+    "long_speed_x",
+    "long_speed_y",
+    "long_growth",
+    "own_speed_x",
+    "own_growth",
+    "own_speed",
+    "aspect_ratio",
+    "aspect_ratio_change",
+    "height_change",
+    "excess_height",
+    "below_horizon",
+    "log_height",
+    "depth",
+    "nearest",
+    "second_nearest",
+    "crowding",
+    "closeness",
+)
+"""These describe one person at one time step, to tell their activity."""
+SURROUNDING_FEATURES = (
+    "neighbours",
+    "neighbours_speed",
+    "neighbours_relative_speed",
+    "neighbours_aspect_ratio",
+    "neighbours_facing_agreement",
+    "in_line",
+    "log_people_in_view",
+    "share_still",
+    "share_still_in_the_world",
+    "on_ground",
+    "panorama",
+    "perspective_slope",
+)
+"""These describe those around that person, at the instant that is judged."""
 
 SIGN_SHARPNESS = 10
 """The perspective agreements take tanh(SIGN_SHARPNESS * y) as a smooth sign of y."""

@@ -18,22 +18,23 @@ from gadjax.models.relative.features import (
 )
 from gadjax.ops.arrays import Tensor
 
-PerMoment = Float[Array, "E MOMENTS"]
+PerMoment = Float[Array, "MOMENTS E"]
+"""With the edges last, a CPU works on many of them at once."""
 
-_GAIN = 4
+GAIN = 4
 # These keep quotients finite, and let a direction fade out when the vector that gives it is short.
-_LEAST_HEIGHT, _LEAST_PERIOD = 1e-3, 1e-6
-_SOFT_SPEED, _SOFT_SPEED_PRODUCT, _SOFT_DISTANCE = 0.03, 0.003, 0.03
+LEAST_HEIGHT, _LEAST_PERIOD = 1e-3, 1e-6
+_SOFT_SPEED, _SOFT_SPEED_PRODUCT, SOFT_DISTANCE = 0.03, 0.003, 0.03
 
 
-class _PairState(NamedTuple):
+class PairState(NamedTuple):
     one: RowState[Array]
     two: RowState[Array]
     mean: RowState[Array]
     difference: RowState[Array]
 
 
-class _Offset(NamedTuple):
+class Offset(NamedTuple):
     """An offset runs from the second person to the first, and is measured in `unit`: their mean height."""
 
     unit: PerMoment
@@ -51,12 +52,12 @@ class _Velocity(NamedTuple):
 
 def moment_features(
     states: Float[Tensor, "E MOMENTS 2 STATE_FEATURES"], period: Float[Tensor, " E"], on_ground: Float[Tensor, " E"]
-) -> Float[Array, "E MOMENTS MOMENT_FEATURES"]:
+) -> Float[Array, "MOMENT_FEATURES MOMENTS E"]:
     features = named_moment_features(states, period)
-    in_image = 1 - on_ground[:, None]
+    in_image = 1 - on_ground
     columns = [features[name] for name in MOMENT_FEATURES_ANYWHERE]
     columns += [in_image * features[name] for name in MOMENT_FEATURES_IN_IMAGES]
-    return squashed(_GAIN * jnp.stack(columns, axis=-1))
+    return squashed(GAIN * jnp.stack(columns))
 
 
 def squashed(values: Float[Array, "*S"]) -> Float[Array, "*S"]:
@@ -68,11 +69,8 @@ def named_moment_features(
     states: Float[Tensor, "E MOMENTS 2 STATE_FEATURES"], period: Float[Tensor, " E"]
 ) -> dict[str, PerMoment]:
     """These are the features before they are masked on the ground and squashed."""
-    one, two = jnp.moveaxis(states, (2, 3), (0, 1))
-    pair = _PairState(RowState(*one), RowState(*two), RowState(*(one + two) / 2), RowState(*(one - two)))
-    moment_period = jnp.asarray(period)[:, None]
-    offset = _offset(pair, moment_period)
-    features = _spacing(pair, offset) | _boxes(pair, offset) | _panorama(offset, moment_period)
+    pair, offset = pair_state(states, period)
+    features = _spacing(pair, offset) | _boxes(pair, offset) | _panorama(offset, period)
 
     short = [_Velocity(state.short_velocity_x, state.short_velocity_y, state.short_growth) for state in pair]
     long = [_Velocity(state.long_velocity_x, state.long_velocity_y, state.long_growth) for state in pair]
@@ -81,15 +79,23 @@ def named_moment_features(
     return features
 
 
-def _offset(pair: _PairState, period: Float[Array, "E 1"]) -> _Offset:
-    unit, difference = jnp.maximum(pair.mean.height, _LEAST_HEIGHT), pair.difference
+def pair_state(
+    states: Float[Tensor, "E MOMENTS 2 STATE_FEATURES"], period: Float[Tensor, " E"]
+) -> tuple[PairState, Offset]:
+    one, two = jnp.transpose(states, (2, 3, 1, 0))
+    pair = PairState(RowState(*one), RowState(*two), RowState(*(one + two) / 2), RowState(*(one - two)))
+    return pair, _offset(pair, period)
+
+
+def _offset(pair: PairState, period: Float[Tensor, " E"]) -> Offset:
+    unit, difference = jnp.maximum(pair.mean.height, LEAST_HEIGHT), pair.difference
     # In a panorama, x goes the short way round.
     turns = jnp.rint(difference.x / jnp.maximum(period, _LEAST_PERIOD))
     x, y = (difference.x - period * turns) / unit, difference.y / unit
-    return _Offset(unit, x, y, difference.height / unit, jnp.hypot(x, y))
+    return Offset(unit, x, y, difference.height / unit, jnp.hypot(x, y))
 
 
-def _spacing(pair: _PairState, offset: _Offset) -> dict[str, PerMoment]:
+def _spacing(pair: PairState, offset: Offset) -> dict[str, PerMoment]:
     """These features compare the pair's distance with the crowd around it."""
     return {
         "distance": offset.distance,
@@ -101,11 +107,11 @@ def _spacing(pair: _PairState, offset: _Offset) -> dict[str, PerMoment]:
     }
 
 
-def _boxes(pair: _PairState, offset: _Offset) -> dict[str, PerMoment]:
+def _boxes(pair: PairState, offset: Offset) -> dict[str, PerMoment]:
     """These features compare the two boxes, whose sizes and levels in an image hint at their depth."""
 
     def aspect_ratio(state: RowState[Array]) -> PerMoment:
-        return state.width / jnp.maximum(state.height, _LEAST_HEIGHT)
+        return state.width / jnp.maximum(state.height, LEAST_HEIGHT)
 
     return {
         "x_gap": jnp.abs(offset.x),
@@ -123,9 +129,9 @@ def _boxes(pair: _PairState, offset: _Offset) -> dict[str, PerMoment]:
     }
 
 
-def _panorama(offset: _Offset, period: Float[Array, "E 1"]) -> dict[str, PerMoment]:
+def _panorama(offset: Offset, period: Float[Tensor, " E"]) -> dict[str, PerMoment]:
     """A panorama's width gives the focal length, and with it how far away people are. Other scenes get a depth of 0."""
-    depth = period / (2 * jnp.pi * offset.unit)
+    depth = jnp.asarray(period) / (2 * jnp.pi * offset.unit)
     return {
         "depth": depth / 10,
         "depth_gap_from_height": jnp.abs(offset.height) * depth,
@@ -135,7 +141,7 @@ def _panorama(offset: _Offset, period: Float[Array, "E 1"]) -> dict[str, PerMome
 
 
 def _movement(
-    offset: _Offset, one: _Velocity, two: _Velocity, joint: _Velocity, relative: _Velocity
+    offset: Offset, one: _Velocity, two: _Velocity, joint: _Velocity, relative: _Velocity
 ) -> dict[str, PerMoment]:
     """These features compare two velocities, whose mean is `joint` and whose difference is `relative`."""
     speed1, speed2 = jnp.hypot(one.x, one.y), jnp.hypot(two.x, two.y)
@@ -148,7 +154,7 @@ def _movement(
         "heading_cosine": cosine / 4,
         "offset_along": jnp.abs(offset.x * joint.x + offset.y * joint.y) / joint_speed,
         "offset_across": jnp.abs(offset.x * joint.y - offset.y * joint.x) / joint_speed,
-        "range_rate": 2 * jnp.abs(offset.x * relative.x + offset.y * relative.y) / (offset.distance + _SOFT_DISTANCE),
+        "range_rate": 2 * jnp.abs(offset.x * relative.x + offset.y * relative.y) / (offset.distance + SOFT_DISTANCE),
         "joint_speed_x": jnp.abs(joint.x),
         "joint_speed_y": 3 * jnp.abs(joint.y),
         "joint_growth": 3 * jnp.abs(joint.growth),

@@ -16,6 +16,7 @@ TIME_STEP_SECONDS = 0.5
 _LONGEST_BRIDGED_SECONDS = 2.5
 _LONGEST_BRIDGED_SPACINGS = 1.5  # so that tracks sparser than that are not cut at every row
 _VELOCITY_REACHES = (1, 4)  # time steps before and after, for the short and the long velocity
+_FACING_REACH = 4  # time steps before and after, for the long mean
 _LEAST_HEIGHT = 0.01  # body heights
 _TIME_TOLERANCE = 1e-6  # time steps
 # Lengths are rounded to a grid, so that a shift or a rescaling leaves the very same numbers.
@@ -39,9 +40,16 @@ class Motion:
     """The columns are X, Y, HEIGHT and WIDTH."""
     velocity: Float[np.ndarray, "R 2 3"]
     """Over a short and over a long stretch, that of x, y and the height, in the person's own heights a second."""
+    facing: Float[np.ndarray, "R 2 2"]
+    """Over a short and over a long stretch, the mean of the unit vectors that the person faces along. 0 is unknown."""
+    steps_before: Int[np.ndarray, " R"]
+    steps_after: Int[np.ndarray, " R"]
+    """This many rows before and after are the same person's, with no gap."""
     period: float
     """The width of a panorama, and 0 for any other scene."""
     on_ground: bool
+    start_seconds: float
+    """The scene's own time at which `seconds` is 0."""
 
 
 class _CanonicalRows(NamedTuple):
@@ -51,11 +59,12 @@ class _CanonicalRows(NamedTuple):
     person: Int[np.ndarray, " R"]
     seconds: Float[np.ndarray, " R"]
     body: Float[np.ndarray, "R 4"]
+    angle: Float[np.ndarray, " R"] | None
     period: float
 
 
-def motion_of(scene: Scene) -> Motion:
-    """The scene must have a row."""
+def motion_of(scene: Scene, is_live: bool = False) -> Motion:
+    """The scene must have a row. If it `is_live`, each row's velocity and facing come from its past alone."""
     rows = _canonical(scene)
     same_person, elapsed = np.diff(rows.person) == 0, np.diff(rows.seconds)
     spacing = float(np.median(elapsed[same_person])) if same_person.any() else 0
@@ -64,7 +73,17 @@ def motion_of(scene: Scene) -> Motion:
     # A run is a stretch of one track with no gap too long to interpolate across.
     longest_gap = max(_LONGEST_BRIDGED_SECONDS, _LONGEST_BRIDGED_SPACINGS * spacing)
     starts_run = np.append(True, ~same_person | (elapsed > longest_gap))
-    run, steps, body = _resample(starts_run, rows.seconds / step_seconds, rows.body)
+    columns = rows.body
+    if rows.angle is not None:
+        rows_in_half_a_step = int(step_seconds / 2 / spacing) if spacing else 0
+        columns = np.column_stack([columns, _mean_direction(starts_run, rows.angle, rows_in_half_a_step)])
+    run, steps, columns = _resample(starts_run, rows.seconds / step_seconds, columns)
+    body, (before, after) = columns[:, : WIDTH + 1], _steps_around(run)
+    facing, ahead = np.zeros((len(run), 2, 2), np.float32), np.zeros_like(after) if is_live else after
+    if rows.angle is not None:
+        facing[:, 0] = columns[:, WIDTH + 1 :]
+        facing[:, 1] = _moving_mean(facing[:, 0], before, ahead, _FACING_REACH)
+    changes = [_change_per_step(body, before, ahead, reach) for reach in _VELOCITY_REACHES]
     occupied_steps, time = np.unique(steps, return_inverse=True)
     return Motion(
         people=rows.people,
@@ -73,9 +92,13 @@ def motion_of(scene: Scene) -> Motion:
         seconds=occupied_steps * step_seconds,
         step_seconds=step_seconds,
         body=body,
-        velocity=np.stack([_change_per_step(run, body, reach) / step_seconds for reach in _VELOCITY_REACHES], axis=1),
+        velocity=np.stack(changes, axis=1) / np.float32(step_seconds),
+        facing=facing,
+        steps_before=before,
+        steps_after=after,
         period=rows.period,
         on_ground=scene.on_ground,
+        start_seconds=float(scene.seconds[scene.row_time[0]]),
     )
 
 
@@ -97,7 +120,8 @@ def _canonical(scene: Scene) -> _CanonicalRows:
     body = _rounded(body)
     body[:, HEIGHT] = np.maximum(body[:, HEIGHT], _LEAST_HEIGHT)
     seconds = scene.seconds[scene.row_time[rows]] - scene.seconds[scene.row_time[0]]
-    return _CanonicalRows(seen[order], person[rows], seconds, body, float(np.float32(period)))
+    angle = None if scene.row_angle is None else scene.row_angle[rows]
+    return _CanonicalRows(seen[order], person[rows], seconds, body, angle, float(np.float32(period)))
 
 
 def _order_of_people(
@@ -119,11 +143,11 @@ def _rounded(lengths: Float[np.ndarray, "*S"]) -> Float[np.ndarray, "*S"]:
 
 
 def _resample(
-    starts_run: Bool[np.ndarray, " R"], time_in_steps: Float[np.ndarray, " R"], body: Float[np.ndarray, "R 4"]
-) -> tuple[Int[np.ndarray, " S"], Int[np.ndarray, " S"], Float[np.ndarray, "S 4"]]:
+    starts_run: Bool[np.ndarray, " R"], time_in_steps: Float[np.ndarray, " R"], columns: Float[np.ndarray, "R D"]
+) -> tuple[Int[np.ndarray, " S"], Int[np.ndarray, " S"], Float[np.ndarray, "S D"]]:
     """Each run is sampled at the whole time steps within it, or at the nearest one if it spans none.
 
-    The result is each new row's run, time step and body.
+    The result is each new row's run, time step and columns.
     """
     first_row = np.flatnonzero(starts_run)
     last_row = np.append(first_row[1:], len(time_in_steps)) - 1
@@ -139,16 +163,38 @@ def _resample(
     shift = (end - start + 1).cumsum() - end
     wanted = steps.clip(start[run], end[run]) + shift[run]
     known = time_in_steps + shift[starts_run.cumsum() - 1]
-    return run, steps, np.column_stack([np.interp(wanted, known, column) for column in body.T])
+    return run, steps, np.column_stack([np.interp(wanted, known, column) for column in columns.T])
+
+
+def _steps_around(run: Int[np.ndarray, " R"]) -> tuple[Int[np.ndarray, " R"], Int[np.ndarray, " R"]]:
+    """Each row has this many rows of its run before it, and after it."""
+    lengths = np.bincount(run)
+    _, before = spread(lengths)
+    return before, lengths[run] - 1 - before
 
 
 def _change_per_step(
-    run: Int[np.ndarray, " R"], body: Float[np.ndarray, "R 4"], reach: int
+    body: Float[np.ndarray, "R 4"], before: Int[np.ndarray, " R"], after: Int[np.ndarray, " R"], reach: int
 ) -> Float[np.ndarray, "R 3"]:
     """This is a central difference of x, y and the height, in the row's own height. It stops at the ends of a run."""
-    lengths, rows = np.bincount(run), np.arange(len(run))
-    ends = lengths.cumsum()
-    before = np.maximum(rows - reach, (ends - lengths)[run])
-    after = np.minimum(rows + reach, ends[run] - 1)
-    change = body.take(after, 0)[:, :WIDTH] - body.take(before, 0)[:, :WIDTH]
-    return (change / (np.maximum(after - before, 1) * body[:, HEIGHT])[:, None]).astype(np.float32)
+    rows = np.arange(len(body))
+    first, last = rows - np.minimum(before, reach), rows + np.minimum(after, reach)
+    change = body.take(last, 0)[:, :WIDTH] - body.take(first, 0)[:, :WIDTH]
+    return (change / (np.maximum(last - first, 1) * body[:, HEIGHT])[:, None]).astype(np.float32)
+
+
+def _mean_direction(
+    starts_run: Bool[np.ndarray, " R"], angle: Float[np.ndarray, " R"], reach: int
+) -> Float[np.ndarray, "R 2"]:
+    """A tracker's angles are noisy, so all the rows of a time step count."""
+    direction = np.nan_to_num(np.column_stack([np.cos(angle), np.sin(angle)]))
+    return _moving_mean(direction, *_steps_around(starts_run.cumsum() - 1), reach)
+
+
+def _moving_mean(
+    values: Float[np.ndarray, "R D"], before: Int[np.ndarray, " R"], after: Int[np.ndarray, " R"], reach: int
+) -> Float[np.ndarray, "R D"]:
+    rows = np.arange(len(values))
+    start, stop = rows - np.minimum(before, reach), rows + np.minimum(after, reach) + 1
+    totals = np.vstack([np.zeros_like(values[:1]), values]).cumsum(0, dtype=float)
+    return (totals[stop] - totals[start]) / (stop - start)[:, None]

@@ -1,6 +1,5 @@
 """Only pairs of neighbours are judged. This module finds them, and the triangles that they form."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -8,49 +7,56 @@ from jaxtyping import Bool, Float, Int
 
 from data_pipelines.geometry.neighbours import Pairs, Presence, chunks, spread, tree_of
 from gadjax.models.relative.motion import HEIGHT, WIDTH, Motion
+from gadjax.ops.threads import in_threads
 
 TRIANGLES = 6
 """An edge receives messages from at most this many triangles."""
+REACH = 2.5
+"""People who are this many body heights apart are no neighbours."""
 _NEIGHBOURS = 8
-_REACH = 2.5  # body heights
 _LEAST_SHARE_NEAR = 0.3
-_CHUNK_ROWS = 1 << 17
+_CHUNK_ROWS = 1 << 14
 
 
 class Neighbourhood(NamedTuple):
-    """The edges join people of whom one is among the other's nearest for a fair share of their time."""
+    """Each row has its K nearest rows of the same time step."""
 
-    edges: Pairs
-    share_near: Float[np.ndarray, " E"]
-    nearest: Float[np.ndarray, " R"]
-    second_nearest: Float[np.ndarray, " R"]
-    crowding: Float[np.ndarray, " R"]
+    rows: Int[np.ndarray, "R K"]
+    distance: Float[np.ndarray, "R K"]
+    """It is in the pair's mean height, and `REACH` where there is no neighbour."""
 
 
-def neighbourhood_of(motion: Motion, presence: Presence) -> Neighbourhood:
-    people = len(motion.people)
-    radius = _REACH * motion.body[:, HEIGHT].max()
+def neighbourhood_of(motion: Motion) -> Neighbourhood:
+    radius = REACH * motion.body[:, HEIGHT].max()
     # People of unlike height are at unlike depth. Time is an axis too, whose steps are longer than any search.
     points = np.column_stack([motion.body[:, :WIDTH], motion.time * (2 * radius)])
     by_time, rows_per_step = motion.time.argsort(kind="stable"), np.bincount(motion.time)
     bounds = np.append(0, rows_per_step.cumsum())
 
-    nearest, second_nearest, crowding = np.empty((3, len(points)), np.float32)
-    pair_keys, steps_near = [], []
-    for steps in chunks(rows_per_step, _CHUNK_ROWS):
-        rows = by_time[bounds[steps.start] : bounds[steps.stop]]
-        distance, neighbour = _nearest_rows(motion, points, rows, radius)
-        ranked = np.minimum(np.sort(distance, axis=1), _REACH)
-        nearest[rows], second_nearest[rows] = ranked[:, 0], ranked[:, 1]
-        crowding[rows] = np.square(1 - ranked / _REACH).sum(1)
+    shape = len(points), _NEIGHBOURS + 1
+    found = Neighbourhood(np.empty(shape, np.int32), np.empty(shape, np.float32))
 
-        row, rank = np.nonzero(distance < _REACH)
-        keys = motion.person[rows[row]] * people + motion.person[neighbour[row, rank]]
+    def search(steps: slice) -> None:
+        rows = by_time[bounds[steps.start] : bounds[steps.stop]]
+        distance, found.rows[rows] = _nearest_rows(motion, points, rows, radius)
+        found.distance[rows] = np.minimum(distance, REACH)
+
+    in_threads(search, chunks(rows_per_step, _CHUNK_ROWS))
+    return found
+
+
+def lasting_edges(
+    motion: Motion, neighbourhood: Neighbourhood, presence: Presence
+) -> tuple[Pairs, Float[np.ndarray, " E"]]:
+    """The edges join people of whom one is among the other's nearest for a fair share of their time, which is given."""
+    people, pair_keys, steps_near = len(motion.people), [], []
+    for start in range(0, len(motion.person), _CHUNK_ROWS):
+        row, rank = np.nonzero(neighbourhood.distance[start : start + _CHUNK_ROWS] < REACH)
+        keys = motion.person[start + row] * people + motion.person[neighbourhood.rows[start + row, rank]]
         keys, counts = np.unique(keys, return_counts=True)
         pair_keys.append(keys)
         steps_near.append(counts)
-    edges, share_near = _lasting_pairs(np.concatenate(pair_keys), np.concatenate(steps_near), presence, people)
-    return Neighbourhood(edges, share_near, nearest, second_nearest, crowding)
+    return _lasting_pairs(np.concatenate(pair_keys), np.concatenate(steps_near), presence, people)
 
 
 def _nearest_rows(
@@ -61,9 +67,8 @@ def _nearest_rows(
     The distance is infinite where there is no neighbour.
     """
     tree, height = tree_of(points[rows], motion.period), motion.body[:, HEIGHT]
-    workers = os.cpu_count() if len(rows) > _CHUNK_ROWS / 2 else 1
     # Each row finds itself too.
-    distance, found = tree.query(tree.data, _NEIGHBOURS + 1, distance_upper_bound=radius, workers=workers)
+    distance, found = tree.query(tree.data, _NEIGHBOURS + 1, distance_upper_bound=radius)
     neighbour = rows.take(found, mode="clip")
     distance /= (height[rows, None] + height[neighbour]) / 2
     distance[neighbour == rows[:, None]] = np.inf

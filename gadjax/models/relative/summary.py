@@ -1,11 +1,14 @@
-"""A pair's summary describes all the time that it shares. docs/relative_features.md explains each feature."""
+"""A pair's summary describes the time that it shares. docs/relative_features.md explains each feature."""
+
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
-from data_pipelines.geometry.neighbours import Pairs, Presence, Shared, wrapped
-from gadjax.models.relative.features import SIGN_SHARPNESS, RowState
+from data_pipelines.geometry.neighbours import Shared, wrapped
+from gadjax.models.relative.features import SIGN_SHARPNESS, SUMMARY_FEATURES, RowState
 from gadjax.models.relative.motion import Motion
+from gadjax.models.relative.states import States
 
 EdgeFeatures = dict[str, Float[np.ndarray, " E"]]
 
@@ -15,7 +18,33 @@ _LARGEST_TIMING_GAP = 4  # log(1 + seconds)
 _USUAL_PERIOD = 30  # body heights
 
 
-def track_statistics(motion: Motion, state: RowState[np.ndarray], shared: Shared) -> EdgeFeatures:
+class Stays(NamedTuple):
+    """These say when each of a pair is in view, within the stretch of time that is looked at."""
+
+    steps: Int[np.ndarray, "E 2"]
+    arrivals: Float[np.ndarray, "E 2"]
+    departures: Float[np.ndarray, "E 2"]
+    shared_steps: Int[np.ndarray, " E"]
+    there_at_start: Bool[np.ndarray, " E"]
+    there_at_end: Bool[np.ndarray, " E"]
+
+
+def summary_of(
+    states: States, shared: Shared, stays: Stays, share_near: Float[np.ndarray, " E"]
+) -> Float[np.ndarray, "E SUMMARY_FEATURES"]:
+    features: dict[str, Float[np.ndarray, " E"] | float] = {
+        **_track_statistics(states.motion, states.columns, shared),
+        "share_near": share_near,
+        **_timing_features(stays, states.motion.step_seconds),
+        **scene_features(states),
+    }
+    summary = np.empty((len(share_near), len(SUMMARY_FEATURES)), np.float32)
+    for column, name in enumerate(SUMMARY_FEATURES):
+        summary[:, column] = features[name]
+    return summary
+
+
+def _track_statistics(motion: Motion, state: RowState[np.ndarray], shared: Shared) -> EdgeFeatures:
     """These features are statistics of a pair's relative position and motion."""
     series = _relative_series(state, shared, motion.period)
     mean, std = {}, {}
@@ -75,29 +104,26 @@ def _magnitudes(prefix: str, statistic: EdgeFeatures, on_ground: bool) -> EdgeFe
     return {f"{prefix}_{name}": values for name, values in features.items()}
 
 
-def timing_features(
-    motion: Motion, presence: Presence, edges: Pairs, shared_steps: Int[np.ndarray, " E"]
-) -> EdgeFeatures:
+def _timing_features(stays: Stays, step_seconds: float) -> EdgeFeatures:
     """People who are together tend to come and go together, unless it is the recording that starts or ends."""
-    track_steps = presence.counts[edges]
-    arrivals, departures = motion.seconds[presence.first[edges]], motion.seconds[presence.last[edges]]
-    gaps = np.minimum(np.log1p([np.ptp(arrivals, axis=1), np.ptp(departures, axis=1)]), _LARGEST_TIMING_GAP)
-    there_at_start, there_at_end = arrivals.max(1) == 0, departures.min(1) == motion.seconds[-1]
+    apart = [np.abs(times[:, 0] - times[:, 1]) for times in (stays.arrivals, stays.departures)]
+    gaps = np.minimum(np.log1p(apart), _LARGEST_TIMING_GAP)
     return {
-        "log_shared_seconds": np.log(np.minimum(shared_steps * motion.step_seconds, _LONGEST_SHARED_SECONDS)) / 2,
-        "share_of_shorter_track": shared_steps / track_steps.min(1),
-        "share_of_longer_track": shared_steps / track_steps.max(1),
+        "log_shared_seconds": np.log(np.minimum(stays.shared_steps * step_seconds, _LONGEST_SHARED_SECONDS)) / 2,
+        "share_of_shorter_track": stays.shared_steps / np.minimum(*stays.steps.T),
+        "share_of_longer_track": stays.shared_steps / np.maximum(*stays.steps.T),
         "min_timing_gap": gaps.min(0),
         "max_timing_gap": gaps.max(0),
-        "cut_off": there_at_start / 2 + there_at_end / 2,
+        "cut_off": stays.there_at_start / 2 + stays.there_at_end / 2,
     }
 
 
-def scene_features(motion: Motion, perspective_slope: float) -> dict[str, float]:
+def scene_features(states: States) -> dict[str, float]:
     """These features are the same for every pair of a scene."""
+    motion = states.motion
     return {
         "on_ground": motion.on_ground,
         "panorama": motion.period > 0,
-        "perspective_slope": perspective_slope,
+        "perspective_slope": states.perspective_slope,
         "log_period": np.log(motion.period / _USUAL_PERIOD) if motion.period else 0,
     }

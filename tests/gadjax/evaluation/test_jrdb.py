@@ -38,6 +38,6 @@ def test_the_real_key_frames_and_their_export(tmp_path):
     assert grouping_scores(clips, [Grouping((), clip.ids) for clip in clips])["grouping_map"] == pytest.approx(
         45.2, abs=0.5
     )
-    BENCHMARKS["jrdb"].write(tmp_path, clips, found := distance_rule(clips, [0.7])[0])
+    BENCHMARKS["jrdb"].write(tmp_path, clips, found := distance_rule(clips, [0.7], whole_recording=True)[0])
     rescored = score_files("jrdb", tmp_path / "truth.txt", tmp_path / "predictions.txt").metrics
     assert rescored["grouping_ap"] == pytest.approx(grouping_scores(clips, found)["grouping_ap"])

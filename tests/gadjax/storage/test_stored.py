@@ -11,11 +11,14 @@ from data_pipelines.datasets.cafe import ACTIVITIES, read_cafe
 from data_pipelines.datasets.scene_folder import read_scene_folder
 from data_pipelines.synthetic.crowd import generate_crowd
 from gadjax import compare, predict, train
-from gadjax.config.parsing import flatten
-from gadjax.models.kinds import outline_of
+from gadjax.config.parsing import flatten, parse
+from gadjax.config.upgrades import upgraded
+from gadjax.grouping.episodes import judged
+from gadjax.models.kinds import kind_of, outline_of
+from gadjax.models.relative.scorer import RelativeScorer
 from gadjax.storage.arrays import shapes_of
 from gadjax.training.log import read_log
-from tests.builders import ROOT, options_of, settings_for, write_crowd_folder
+from tests.builders import ROOT, members, options_of, settings_for, write_crowd_folder
 
 STORED = ROOT / "tests" / "stored"
 CROWD = generate_crowd(12, 12, presence=1)
@@ -33,6 +36,12 @@ def assert_same_groups(found, stored):
     assert [one.score for one in found.groups] == pytest.approx([one.score for one in stored.groups], abs=1e-3)
 
 
+def as_then(path, scene):
+    """A crowd model gave one group to each person."""
+    model = gadjax.load(path)
+    return model.predict(scene, whole_recording=model.config.model.kind != "activity")
+
+
 @pytest.fixture
 def data(cafe, monkeypatch):
     """What the samples were trained on, under the relative paths that they store."""
@@ -44,19 +53,19 @@ def data(cafe, monkeypatch):
 @pytest.mark.parametrize("name", ["workdir", "exported"])
 def test_the_smallest_samples_give_their_stored_results(name):
     folder = STORED / "format_1"
-    assert_same_groups(gadjax.load(folder / name).predict(CROWD), gadjax.load_prediction(folder / f"{name}.json"))
+    assert_same_groups(as_then(folder / name, CROWD), gadjax.load_prediction(folder / f"{name}.json"))
 
 
 @samples("*/groups.json")
 def test_a_stored_model_gives_its_stored_result_and_so_does_a_new_export(sample, cafe, tmp_path):
     if sample.parent.name == "predicted":
-        assert_same_groups(gadjax.load().predict(gadjax.read_scene(sample.parent)), gadjax.load_prediction(sample))
+        assert members(as_then("bundled", gadjax.read_scene(sample.parent))) == members(gadjax.load_prediction(sample))
         return
     scene = read_cafe(cafe, "place").splits["train"][0] if sample.parent.name == "activity" else CROWD
     folders = sorted(sample.parent.glob("*/"))
     gadjax.save_model(tmp_path / "again", gadjax.load(folders[-1]))
     for folder in (*folders, tmp_path / "again"):
-        assert_same_groups(gadjax.load(folder).predict(scene), gadjax.load_prediction(sample))
+        assert_same_groups(as_then(folder, scene), gadjax.load_prediction(sample))
 
 
 @samples("*/resumed.json")
@@ -77,7 +86,10 @@ def test_a_stored_workdir_scores_the_same_and_resumes_to_the_same_losses(sample,
 @samples("array_names.json")
 def test_every_network_keeps_the_names_and_shapes_of_its_arrays(sample):
     for name, stored in json.loads(sample.read_text()).items():
-        shapes = shapes_of(outline_of(settings_for(stored["config"], stored["overrides"]), ACTIVITIES))
+        values = settings_for(stored["config"], stored["overrides"]).by_key()
+        if values["model.kind"] == "relative":
+            values |= {"model.members": 4, "model.width": 32, "model.rounds": 2, "model.activities": False}  # as stored
+        shapes = shapes_of(outline_of(parse(upgraded(values, 2)), ACTIVITIES))
         listed = "\n".join(sorted(f"{array} {list(shape)}" for array, shape in shapes.items()))
         assert (name, hashlib.sha256(listed.encode()).hexdigest()[:16]) == (name, stored["sha256"])
 
@@ -87,7 +99,17 @@ def test_a_stored_result_is_a_scene_folder_and_can_be_predicted_again(sample, tm
     folder, stored = shutil.copytree(sample, tmp_path / "result"), gadjax.load_prediction(sample)
     assert {group.members for group in read_scene_folder(folder).truth.groups} == {one.members for one in stored.groups}
     predict.main(["--scene", str(folder), "--out", str(folder)])
-    assert_same_groups(gadjax.load_prediction(folder), stored)
+    assert members(gadjax.load_prediction(folder)) == members(stored)
+
+
+def test_a_stored_relative_model_finds_episodes_and_grows_time_layers_that_change_nothing():
+    path = STORED / "format_1" / "relative" / "workdir"
+    old, grown = gadjax.load(path), settings_for("custom", {"train.init": str(path)})
+    assert members(old.predict(CROWD)) == members(as_then(path, CROWD)) and grown.model.has_time
+    network = kind_of(grown).first_network(grown, (), gadjax.load)
+    assert shapes_of(network).keys() > shapes_of(old.network).keys()
+    then, now = (judged(CROWD, RelativeScorer(one)).affinity for one in (old.network, network))
+    assert now == pytest.approx(then, abs=1e-5)
 
 
 def test_a_stored_config_gets_the_default_of_a_setting_that_it_lacks():
@@ -98,8 +120,8 @@ def test_a_stored_config_gets_the_default_of_a_setting_that_it_lacks():
 @pytest.mark.parametrize(
     ("file", "opened", "reader", "version"),
     [
-        ("workdir/run.json", "workdir", gadjax.load, 3),
-        ("exported/model.json", "exported", gadjax.load, 3),
+        ("workdir/run.json", "workdir", gadjax.load, 4),
+        ("exported/model.json", "exported", gadjax.load, 4),
         ("exported.json", "exported.json", gadjax.load_prediction, 2),
     ],
 )

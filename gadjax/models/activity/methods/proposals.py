@@ -10,14 +10,11 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from gadjax.config.activity import ActivityModelSettings
-from gadjax.config.relative import RelativeModelSettings
 from gadjax.models.activity.batches import Clips
 from gadjax.models.activity.methods.layers import linear
 from gadjax.models.relative.network import Ensemble
 from gadjax.ops.frozen import freeze
 
-CROWD = RelativeModelSettings()
-"""The sizes of the relative model that a checkpoint has room for."""
 _SURE = 6.0  # a logit
 
 
@@ -35,7 +32,7 @@ class Proposed(NamedTuple):
 class Proposals(nnx.Module):
     def __init__(self, settings: ActivityModelSettings, rngs: nnx.Rngs) -> None:
         # It runs on the host. It is held here so that a checkpoint needs no other file.
-        self.crowd = Ensemble(CROWD.members, CROWD.width, CROWD.rounds, rate=0, key=rngs.params())
+        self.crowd = Ensemble(settings.crowd, rngs.params())
         freeze(self.crowd)
         self.actor = linear(4, settings.width, rngs)
         self.token = linear(settings.width + 2, settings.width, rngs)

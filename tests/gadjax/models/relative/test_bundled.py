@@ -11,7 +11,6 @@ from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
 from data_pipelines.synthetic.crowd import generate_crowd
 from gadjax.evaluation.metrics.half import half_scores
-from gadjax.models.relative import model as relative
 from gadjax.storage.sources import BUNDLED
 from tests.builders import REAL_DATA, members, needs_real_data
 
@@ -91,7 +90,7 @@ def test_groups_have_no_cap_on_their_size(rows, columns):
 @pytest.mark.parametrize("shape", [(0, 0), (3, 0), (0, 2), (1, 1), (9, 1)])
 def test_nobody_and_one_person(shape):
     scene = Scene.from_boxes("", np.tile([0.0, 0, 10, 30], (*shape, 1)), fps=1)
-    assert MODEL.predict(scene) == Grouping((), scene.ids)
+    assert MODEL.predict(scene) == Grouping((), scene.ids, terms=MODEL.config.model.terms)
 
 
 @pytest.mark.parametrize("frames", [1, 5])
@@ -102,11 +101,12 @@ def test_people_on_one_spot_or_without_neighbours_give_an_answer(frames):
 
 
 def test_new_sizes_compile_at_most_once_for_each_doubling():
-    for function in (relative._describe, relative._judge):
-        function.clear_cache()
+    describe, judge = (program.func for program in (MODEL._scorer._programs.describe, MODEL._scorer._programs.judge))
+    describe.clear_cache()
+    judge.clear_cache()
     for people in range(10, 800, 47):
         MODEL.predict(generate_crowd(people, 10 + people % 13))
-    assert relative._describe._cache_size() == 1 and relative._judge._cache_size() <= 3
+    assert describe._cache_size() == 1 and judge._cache_size() <= 3
 
 
 @needs_real_data

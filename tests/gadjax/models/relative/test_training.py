@@ -45,7 +45,7 @@ def test_an_export_predicts_as_its_workdir_does_and_names_no_path(root):
 
 @pytest.mark.parametrize(
     ("before", "after", "message"),
-    [('"members": 2', '"members": 3', "doesn't fit"), ('"format_version": 2', '"format_version": 3', "Upgrade")],
+    [('"members": 2', '"members": 3', "doesn't fit"), ('"format_version": 3', '"format_version": 4', "Upgrade")],
 )
 def test_a_changed_export_is_refused(root, tmp_path, before, after, message):
     description = shutil.copytree(root / "export", tmp_path / "copy") / "model.json"
@@ -59,6 +59,11 @@ def test_another_programs_model_is_not_overwritten(root, tmp_path, capsys):
     options = ["--config", "crowd", f"--config.data.root={root / 'scenes'}", "--workdir", str(tmp_path / "run")]
     assert failure(capsys, train.main, [*options, "--export", str(tmp_path)])[0] == 2
     assert (tmp_path / "model.safetensors").read_text() == "mine"
+
+
+def test_activities_without_any_such_label_are_refused(root, tmp_path, capsys):
+    options = ["--config", "crowd", f"--config.data.root={root / 'scenes'}", "--config.model.activities=true"]
+    assert "labelled walking" in failure(capsys, train.main, [*options, "--workdir", str(tmp_path / "run")])[1]
 
 
 def test_a_batch_depends_on_its_step_alone():
@@ -92,6 +97,6 @@ def test_the_bundled_config_trains_on_no_held_out_recording():
         trained = {(clip.recording or clip).name for clip in data.training_clips}
         return len({clip.recording or clip for clip in data.training_clips}), trained
 
-    assert names()[0] == names(**{"data.split": "social_cad"})[0] == 20 + 32 + 3
+    assert names()[0] == names(**{"data.split": "social_cad"})[0] == 20 + 32 + 3 + 2 + 33
     count, trained = names(**{"data.split": "eth_ucy", "data.test": "zara01"})
-    assert count == 54 and "zara01" not in trained
+    assert count == 89 and "zara01" not in trained
