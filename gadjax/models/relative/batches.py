@@ -80,8 +80,8 @@ class Epoch:
         if config.model.activities:
             steps = np.where(numbers < len(real), 1, _GENERATED_POSES_FOR_ONE_KEPT)
             kept = (rows_of(one.poses, slice(None, None, step)) for one, step in zip(lessons, steps, strict=True))
-            self._poses = _joined(list(kept))
-            self._poses = rows_of(self._poses, rng.permutation(len(self._poses[1].motion)))
+            poses, labels = _joined([one for one in kept if one is not None])
+            self._poses = rows_of((poses, labels), rng.permutation(len(labels.motion)))
 
     @property
     def edges(self) -> int:
