@@ -10,6 +10,8 @@ also leave out one ETH/UCY scene each. Running it again resumes.
 import argparse
 import dataclasses
 import functools
+import itertools
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -20,10 +22,12 @@ from over_time import SHARES, likely_pairs, streamed
 
 import gadjax
 from data_pipelines.dataset import DataSet, recordings
-from data_pipelines.scene import Scene
+from data_pipelines.scene import Scene, truth_of
 from gadjax.config.parsing import settings_of
 from gadjax.config.settings import CONVERSATION_FOLDS
 from gadjax.data.opening import read_data
+from gadjax.evaluation.baselines import baseline_scores
+from gadjax.evaluation.benchmarks import benchmark_named
 from gadjax.evaluation.metrics.instants import instant_counts, instant_scores
 from gadjax.evaluation.metrics.scores import Metrics
 from gadjax.models.base import SomeModel
@@ -63,27 +67,24 @@ def scored(model: SomeModel, data: DataSet) -> Metrics:
 
 
 def beside_baselines(metrics: Metrics, key: str) -> list[float]:
-    return [metrics[key], *(metrics[name][key] for name in BASELINES)]
+    """Where nothing trains, the distance rule is the untuned one."""
+    return [metrics[key], *(metrics.get(name, metrics["distance_rule"])[key] for name in BASELINES)]
 
 
-def pooled_f1(folds: Sequence[Metrics], tolerance: str) -> list[float]:
+def pooled_f1(folds: Sequence[Metrics], tolerance: str) -> float:
     """The found, true and predicted groups are summed over the folds."""
-
-    def f1(sides: Sequence[Metrics]) -> float:
-        found = sum(one[f"{tolerance}_recall"] * one["true_groups"] for one in sides)
-        return 2 * found / sum(one["true_groups"] + one["predicted_groups"] for one in sides)
-
-    return [f1(folds), *(f1([fold[name] for fold in folds]) for name in BASELINES)]
+    found = sum(one[f"{tolerance}_recall"] * one["true_groups"] for one in folds)
+    return 2 * found / sum(one["true_groups"] + one["predicted_groups"] for one in folds)
 
 
-def one_conversation(data: DataSet, name: str, facing: bool) -> DataSet:
-    """If none of it trains, the distance rule is tuned on the other one."""
-
-    def own(scenes: Sequence[Scene]) -> list[Scene]:
-        return [one if facing else dataclasses.replace(one, row_angle=None) for one in scenes if one.video == name]
-
-    splits = {split: own(scenes) for split, scenes in data.splits.items()}
-    return dataclasses.replace(data, splits=splits | {"train": splits["train"] or data.splits["train"]})
+@functools.cache
+def conversation(root: Path, run: str, name: str) -> tuple[Scene, dict[str, Metrics]]:
+    """This is its held-out part, with the baselines. If none of it trains, the rule is tuned on the other one."""
+    data = data_of(root, run, "conversations")
+    splits = {split: [one for one in scenes if one.video == name] for split, scenes in data.splits.items()}
+    data = dataclasses.replace(data, splits=splits | {"train": splits["train"] or data.splits["train"]})
+    (scene,) = splits[data.reported_split]
+    return scene, baseline_scores(benchmark_named(data.benchmark), data, [scene])
 
 
 def live_and_calibration(title: str, key: str, held_out: Sequence[tuple[SomeModel, Scene]]) -> Rows:
@@ -97,17 +98,21 @@ def live_and_calibration(title: str, key: str, held_out: Sequence[tuple[SomeMode
 
 def conversation_rows(root: Path, models: dict[str, SomeModel]) -> Rows:
     folds = [run for run in RUNS if run.startswith("fold")]
-    for name in CONVERSATIONS:
-        for facing, title in ((True, f"{name} with facing"), (False, f"{name} without facing")):
-            own = {
-                run: one_conversation(data_of(root, run, "conversations"), name, facing) for run in RUNS if run != "all"
-            }
-            for runs, how in ((folds, "five folds"), ([f"without_{name}"], "never trained on")):
-                metrics = [scored(models[run], own[run]) for run in runs]
-                for tolerance in ("exact", "two_thirds"):
-                    yield f"{title}, {how}, {tolerance}_f1", pooled_f1(metrics, tolerance)
-            held_out = [(models[run], scene) for run in folds for scene in own[run].splits["validation"]]
-            yield from live_and_calibration(title, "exact_f1", held_out)
+    for name, has_facing in itertools.product(CONVERSATIONS, (True, False)):
+        title = f"{name} {'with' if has_facing else 'without'} facing"
+        for runs, how in ((folds, "five folds"), ([f"without_{name}"], "never trained on")):
+            scenes, baselines = zip(*(conversation(root, run, name) for run in runs), strict=True)
+            shown = (scene if has_facing else dataclasses.replace(scene, row_angle=None) for scene in scenes)
+            held_out = [(models[run], scene) for run, scene in zip(runs, shown, strict=True)]
+            found = [(scene, model.predict(scene)) for model, scene in held_out]
+            sides = [[instant_scores([instant_counts(*one)]) for one in found]]
+            sides += [[fold[baseline] for fold in baselines] for baseline in BASELINES]
+            for tolerance in ("exact", "two_thirds"):
+                yield f"{title}, {how}, {tolerance}_f1", [pooled_f1(side, tolerance) for side in sides]
+            counts = np.sum([(len(grouping.groups), len(truth_of(scene).groups)) for scene, grouping in found], axis=0)
+            yield f"{title}, {how}, episodes, beside the labelled ones", counts.tolist()
+            if runs == folds:
+                yield from live_and_calibration(title, "exact_f1", held_out)
 
 
 def crowd_rows(root: Path, models: dict[str, SomeModel]) -> Rows:
@@ -151,7 +156,10 @@ def main() -> None:
     seeds = []
     for seed in options.seeds:
         models = {run: load_trained(options.runs / f"seed{seed}" / run) for run in RUNS}
-        seeds.append(dict([*conversation_rows(options.root, models), *crowd_rows(options.root, models)]))
+        seeds.append(rows := {})
+        for name, values in itertools.chain(crowd_rows(options.root, models), conversation_rows(options.root, models)):
+            rows[name] = values
+            print(f"Seed {seed}: {name}: {' '.join(f'{value:.4g}' for value in values)}", file=sys.stderr, flush=True)
     print("| | mean | each seed | distance rule | untuned rule | everyone alone |\n" + "| --- " * 6 + "|")
     for name, (_, *baselines) in seeds[0].items():
         own = [rows[name][0] for rows in seeds]
