@@ -85,7 +85,7 @@ class RelativeScorer:
         described = [self._programs.describe(padded_rows(evidence_of(part, states.table), _AT_ONCE)) for part in parts]
         room = _room_for(count)
         links = padded_rows(links_of(graph.edges, graph.length), room)
-        edge_states = np.concatenate(described, axis=1)
+        edge_states = np.concatenate(described, axis=1)[:, :count]
         return np.asarray(self._programs.judge(padded(edge_states, len(edge_states), room), links), float)[:count]
 
     def _activities(self, instants: Instants) -> Float[np.ndarray, "S MOTIONS"]:

@@ -100,6 +100,12 @@ def test_people_on_one_spot_or_without_neighbours_give_an_answer(frames):
     assert not MODEL.predict(Scene.from_boxes("", boxes + 500 * np.arange(20)[:, None], fps=1)).groups
 
 
+def test_edges_that_all_but_fill_their_room():
+    """They are described in parts, whose padding reaches beyond that room."""
+    starts = [(20 * pair, side) for pair in range(2040) for side in (0, 0.7)]
+    assert len(MODEL.predict(walkers(starts, seconds=2), whole_recording=True).groups) == 2040
+
+
 def test_new_sizes_compile_at_most_once_for_each_doubling():
     describe, judge = (program.func for program in (MODEL._scorer._programs.describe, MODEL._scorer._programs.judge))
     describe.clear_cache()
