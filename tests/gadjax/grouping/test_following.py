@@ -44,7 +44,8 @@ def test_a_group_keeps_its_id_as_members_and_activities_change():
 
 def test_an_id_needs_more_than_half_of_the_people_and_outlasts_a_missed_window():
     assert [one[0] for one in outline([[0, 1, 2, 3]], [[0, 1], [2, 3]])] == [1, 2, 3]
-    assert [one[0] for one in outline([[0, 1, 2, 3, 4]], [], [[0, 1], [2, 3, 4]])] == [1, 2, 1]
+    _, *after_the_split = outline([[0, 1, 2, 3, 4]], [], [[0, 1], [2, 3, 4]])
+    assert {people: name for name, people, _ in after_the_split} == {(2, 3, 4): 1, (0, 1): 2}
     assert [one[0] for one in outline([[0, 1]], [[2, 3, 4]], [[0, 1, 2, 3, 4]])] == [1, 2, 2]
 
 

@@ -129,7 +129,7 @@ def test_evaluation_and_prediction_agree_and_make_no_group_of_fragments(monkeypa
     boxes[1, 2] = boxes[0, 3] = np.nan
     clip = Scene.from_boxes("clip", boxes, image_size=(100, 100), fps=1)
     monkeypatch.setattr("gadjax.models.activity.model.decode", lambda *_: grouping([0, 1], [2, 3]))
-    assert members(model.predict(clip)) == members(model.predict_clips([clip], None)[0]) == {frozenset([0, 1])}
+    assert members(model.predict(clip)) == members(model.predict_clips([clip], None, True)[0]) == {frozenset([0, 1])}
 
 
 @pytest.mark.parametrize("flip", [False, True])
