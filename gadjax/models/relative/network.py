@@ -98,7 +98,7 @@ def _triangle_closure(probability: Float[Array, " E"], links: Links) -> Float[Ar
     )
 
 
-class Timing(nnx.Module):
+class TimeLayers(nnx.Module):
     """These layers read the cues, and single out the moments close to the instant that is judged."""
 
     def __init__(self, width: int, rngs: nnx.Rngs) -> None:
@@ -118,7 +118,7 @@ class PairNetwork(nnx.Module):
         self.pair = nnx.Linear(width + len(SUMMARY_FEATURES), width, rngs=rngs)
         self.contexts = nnx.List(Context(width, settings.has_time, rngs) for _ in range(settings.rounds))
         self.head = nnx.Linear(width, 1, bias_init=nnx.initializers.constant(_INITIAL_LOGIT), rngs=rngs)
-        self.timing = Timing(width, rngs) if settings.has_time else None
+        self.timing = TimeLayers(width, rngs) if settings.has_time else None
 
     def describe(
         self,
