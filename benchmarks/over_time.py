@@ -42,7 +42,7 @@ def streamed(model: Model, scene: Scene) -> Grouping:
 
 def likely_pairs(model: OverTime, scene: Scene) -> Int[np.ndarray, "2 2"]:
     """For each of `SHARES`, this counts at the labelled instants those who are truly together, and all."""
-    true, threshold = true_row_groups(scene), model.usual_threshold(whole_recording=False)
+    true, threshold = true_row_groups(scene), model.usual_threshold()
     rows = np.flatnonzero(true != UNLABELLED)
     scores = steadied(judged(scene, model.scorer_for(threshold)), threshold, pace_of(scene))
     # An interval is judged once, so its last labelled frame stands for it.

@@ -21,7 +21,7 @@ _CONTEXTS_IN_A_PIECE = 6
 """A piece is at least this long, since the context on either side is worked out twice."""
 _SHORTEST_SECONDS = 1.0
 """Shorter episodes are left out by default."""
-_TIME_TOLERANCE = 1e-6
+TIME_TOLERANCE = 1e-6
 
 
 def episodes(
@@ -120,8 +120,8 @@ def without(scene: Scene, ignore: Collection[TrackId]) -> Scene:
 def least_span(scene: Scene, min_seconds: float | None) -> float:
     """A frame lasts until the next, so an episode's frames may span that much less. The default fits any clip."""
     if min_seconds is None:
-        return min(_SHORTEST_SECONDS - _frame_seconds(scene), scene.seconds.max(initial=0)) - _TIME_TOLERANCE
-    return min_seconds - _frame_seconds(scene) - _TIME_TOLERANCE
+        return min(_SHORTEST_SECONDS - _frame_seconds(scene), scene.seconds.max(initial=0)) - TIME_TOLERANCE
+    return min_seconds - _frame_seconds(scene) - TIME_TOLERANCE
 
 
 def _frame_seconds(scene: Scene) -> float:
@@ -139,7 +139,7 @@ def pace_of(scene: Scene) -> Pace:
 
 def _first_frames(scene: Scene) -> Int[np.ndarray, " I"]:
     """Each interval starts at this place in the scene's frames."""
-    return np.flatnonzero(np.diff((scene.seconds + _TIME_TOLERANCE) // _interval_seconds(scene), prepend=-1))
+    return np.flatnonzero(np.diff((scene.seconds + TIME_TOLERANCE) // _interval_seconds(scene), prepend=-1))
 
 
 def _pieces(scene: Scene, first: Int[np.ndarray, " I"], context_seconds: float) -> Iterator[slice]:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from data_pipelines.errors import InputError
 from data_pipelines.grouping import Group, Grouping, TrackId
 from data_pipelines.scene import Scene
-from gadjax.grouping.episodes import judged_piece
+from gadjax.grouping.episodes import TIME_TOLERANCE, judged_piece
 from gadjax.grouping.following import Episode, Follower, Interval
 from gadjax.grouping.intervals import Judged, Pace, TimedScorer, intervals_of, steadied
 
@@ -25,7 +25,6 @@ _KEPT_FRAMES_A_SECOND = 8
 _MOST_CONTEXT_SECONDS = 16
 _STEADYING_INTERVALS = 12
 _FORGOTTEN_AFTER_MEMORIES = 3
-_TIME_TOLERANCE = 1e-6
 
 
 class _Frame(NamedTuple):
@@ -74,8 +73,8 @@ class Stream:
         frame, people, corners, angle = self._checked(frame, ids, boxes, facing)
         self._first_frame = frame if self._first_frame is None else self._first_frame
         self._last_frame, seconds = frame, (frame - self._first_frame) / self._fps
-        is_due = seconds - self._judged_seconds >= _INTERVAL_SECONDS - _TIME_TOLERANCE
-        if is_due or seconds - self._frames[-1].seconds >= 1 / _KEPT_FRAMES_A_SECOND - _TIME_TOLERANCE:
+        is_due = seconds - self._judged_seconds >= _INTERVAL_SECONDS - TIME_TOLERANCE
+        if is_due or seconds - self._frames[-1].seconds >= 1 / _KEPT_FRAMES_A_SECOND - TIME_TOLERANCE:
             kept = [place for place, track in enumerate(people) if track not in self._ignore]
             person = np.array([self._number_of(people[place]) for place in kept], int)
             self._frames.append(_Frame(frame, seconds, person, corners[kept], angle[kept]))
@@ -127,7 +126,7 @@ class Stream:
         step = max(_INTERVAL_SECONDS, float(np.median(spacings)) if len(spacings) > 2 else 0)
         pace = Pace(step, _PAIR_CHANGE_COST, _ACTIVITY_CHANGE_COST)
         context_starts = seconds - min(self._scorer.context_seconds, _MOST_CONTEXT_SECONDS)
-        while self._frames[0].seconds < context_starts - _TIME_TOLERANCE:
+        while self._frames[0].seconds < context_starts - TIME_TOLERANCE:
             self._frames.popleft()
         piece = self._recent_scene()
         now = np.array([len(self._frames) - 1])
@@ -168,7 +167,7 @@ class Stream:
         for episode in self._episodes:
             group = episode.as_group()
             members = tuple(member for member in group.members if member in in_view)
-            if len(members) > 1 and seconds - episode.named_seconds >= self._min_seconds - _TIME_TOLERANCE:
+            if len(members) > 1 and seconds - episode.named_seconds >= self._min_seconds - TIME_TOLERANCE:
                 groups.append(dataclasses.replace(group, members=members, frames=(episode.first_frame, frame)))
         return groups
 

@@ -91,7 +91,7 @@ class DistanceModel(OverTime):
     def scorer_for(self, threshold: float) -> DistanceScorer:
         return DistanceScorer(-math.log(threshold))
 
-    def usual_threshold(self, whole_recording: bool) -> float:
+    def usual_threshold(self) -> float:
         return math.exp(-self.threshold)
 
     def find(self, scene: Scene, options: Options) -> Grouping:

@@ -43,10 +43,10 @@ class OverTime(Predictor):
     def scorer_for(self, threshold: float) -> Scorer: ...
 
     @abc.abstractmethod
-    def usual_threshold(self, whole_recording: bool) -> float: ...
+    def usual_threshold(self) -> float: ...
 
     def find(self, scene: Scene, options: Options) -> Grouping:
-        threshold = options.threshold or self.usual_threshold(options.whole_recording)
+        threshold = options.threshold or self.usual_threshold()
         scorer = self.scorer_for(threshold)
         if options.whole_recording:
             return whole_groups(scene, lambda one: groups_that_meet(one, scorer.pair_scores(one), threshold), options)
@@ -62,7 +62,7 @@ class OverTime(Predictor):
         panorama_width: float = 0,
     ) -> Stream:
         options = Options(threshold=threshold, min_seconds=min_seconds, ignore=as_ids(ignore))
-        threshold = threshold or self.usual_threshold(whole_recording=False)
+        threshold = threshold or self.usual_threshold()
         return Stream(self.scorer_for(threshold), fps, threshold, min_seconds, options.ignore, panorama_width)
 
 

@@ -24,7 +24,7 @@ class RelativeModel(OverTime, TrainedPairModel[RelativeSettings, Ensemble, None]
     def scorer_for(self, threshold: float) -> RelativeScorer:
         return self._scorer
 
-    def usual_threshold(self, whole_recording: bool) -> float:
+    def usual_threshold(self) -> float:
         return self.config.clustering.threshold
 
     def find(self, scene: Scene, options: Options) -> Grouping:
