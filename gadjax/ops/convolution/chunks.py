@@ -1,0 +1,49 @@
+"""On a CPU, frames pass a few at a time, which keeps the temporaries in the cache."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array
+
+Carry = TypeVar("Carry")
+PerFrame = TypeVar("PerFrame")
+"""An array, or a tree of them, whose first axis is the frames."""
+
+_CHUNK_VALUES = 1 << 20
+
+
+def map_frames(function: Callable[[Array], PerFrame], frames: Array) -> PerFrame:
+    """Apply a function that treats each frame alone. A CPU stores nothing from inside it, and recomputes instead."""
+    return lax.platform_dependent(frames, cpu=lambda x: map_chunks(jax.checkpoint(function), x), default=function)
+
+
+def _chunk_size(*arrays: Array, most: int) -> int:
+    """The most frames that suit the cache and divide the batch evenly."""
+    frames, values = len(arrays[0]), max(array[0].size for array in arrays)
+    return max(n for n in range(1, frames + 1) if frames % n == 0 and (n == 1 or n * values <= most))
+
+
+def _scan_chunks(
+    function: Callable[..., tuple[Carry, PerFrame]], carry: Carry, *arrays: Array, most: int
+) -> tuple[Carry, PerFrame]:
+    # Slicing, where scan would have the arrays reshaped, keeps XLA from storing each activation in both shapes.
+    size = _chunk_size(*arrays, most=max(most, _CHUNK_VALUES))
+    carry, results = lax.scan(
+        lambda carry, start: function(carry, *(lax.dynamic_slice_in_dim(array, start, size) for array in arrays)),
+        carry,
+        np.arange(0, len(arrays[0]), size, dtype=np.uint32),
+    )
+    return carry, jax.tree.map(lambda result: lax.collapse(result, 0, 2), results)
+
+
+def map_chunks(function: Callable[..., PerFrame], *arrays: Array, most: int = 0) -> PerFrame:
+    return _scan_chunks(lambda _, *chunks: (None, function(*chunks)), None, *arrays, most=most)[1]
+
+
+def sum_chunks(function: Callable[..., Array], shape: tuple[int, ...], *arrays: Array) -> Array:
+    zero = jnp.zeros(shape, arrays[0].dtype)
+    return _scan_chunks(lambda total, *chunks: (total + function(*chunks), None), zero, *arrays, most=2 * zero.size)[0]
