@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from data_pipelines.camera.path import CameraPath
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import Footage
 from data_pipelines.geometry.chunks import between, split_by_person
@@ -101,6 +102,8 @@ class Scene:
     """Each row's labelled place in `MOTION_LABELS`."""
     origin: tuple[float, float] = (0, 0)
     """The point that `row_box` counts from. It is moved only where 32 bits must hold positions far out on a map."""
+    camera: CameraPath | None = None
+    """How the camera moved, if it did. The boxes stay in the pixels of their own frames."""
 
     def __post_init__(self) -> None:
         # Both may hold a file's name, whose bytes need not be text.

@@ -1,0 +1,41 @@
+"""How a camera moved through a recording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from data_pipelines.camera.similarity import Similarity, identity
+from data_pipelines.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class CameraPath:
+    """It is kept as steps, since their product grows without limit for a camera that goes forward."""
+
+    frames: Int[np.ndarray, " F"]
+    """The camera was measured in these frames. They rise, and need not be those of the tracks."""
+    steps: Float[np.ndarray, "F 2 3"]
+    """Each takes the background from the frame before to its own, in the scene's pixels. The first is the identity."""
+
+    def __post_init__(self) -> None:
+        if self.steps.shape != (len(self.frames), 2, 3) or not np.isfinite(self.steps).all():
+            raise InputError("A camera's path needs one finite step of [2, 3] for each of its frames.")
+        if (np.diff(self.frames) <= 0).any():
+            raise InputError("The frames of a camera's path must rise.")
+        if (np.linalg.det(self.steps[:, :, :2]) <= 0).any():
+            raise InputError("A step of a camera's path must neither mirror the picture nor shrink it to nothing.")
+
+    @classmethod
+    def from_steps(
+        cls, frames: Sequence[int] | Int[np.ndarray, " F"], steps: Sequence[Similarity] | Float[np.ndarray, "F 2 3"]
+    ) -> "CameraPath":
+        """There is a step for each frame, as `CameraEstimator.update` gives them. The first one's is ignored."""
+        stacked = np.array(steps, float).reshape(-1, 2, 3)
+        stacked[:1] = identity()
+        return cls(np.asarray(frames, int), stacked)
+
+    @property
+    def moves(self) -> bool:
+        return bool((self.steps != identity()).any())
