@@ -7,9 +7,9 @@ from data_pipelines.grouping import Group, Grouping
 from gadjax.api import evaluate_model, load, load_config, save_model, train_and_evaluate
 
 if TYPE_CHECKING:
-    from data_pipelines.datasets.scene_folder import read_scene
     from data_pipelines.scene import Scene
-    from data_pipelines.tracking.detector import Detector
+    from gadjax.detection.choice import FlaxFirstDetector as Detector
+    from gadjax.detection.choice import read_scene
     from gadjax.models.base import Model
     from gadjax.report.prediction import save_prediction
     from gadjax.results.groups_json import load_prediction
@@ -36,9 +36,9 @@ def __getattr__(name: str) -> object:
     """These need NumPy and more, so they are imported on first use, and `--help` doesn't wait for them."""
     match name:
         case "Detector":
-            from data_pipelines.tracking.detector import Detector
+            from gadjax.detection.choice import FlaxFirstDetector
 
-            return Detector
+            return FlaxFirstDetector
         case "Model":
             from gadjax.models.base import Model
 
@@ -52,7 +52,7 @@ def __getattr__(name: str) -> object:
 
             return load_prediction
         case "read_scene":
-            from data_pipelines.datasets.scene_folder import read_scene
+            from gadjax.detection.choice import read_scene
 
             return read_scene
         case "save_prediction":

@@ -54,11 +54,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     if options.model != DISTANCE:
         model_source(options.model)
 
-    from data_pipelines.datasets.scene_folder import read_scene
     from data_pipelines.footage.video import Video
     from data_pipelines.output import check_writable, make_whole
     from data_pipelines.terminal import console
-    from data_pipelines.tracking.detector import Detector
+    from gadjax.detection.choice import FlaxFirstDetector, read_scene
     from gadjax.report.prediction import write_prediction
     from gadjax.results.folder import ResultFolder
 
@@ -66,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if options.tracks:
         make_whole(options.tracks if options.tracks.is_dir() else options.tracks.parent)
     chosen = {"model": options.detector, "rate": options.detect_fps, "cache": options.out}
-    detector = Detector(**{name: value for name, value in chosen.items() if value is not None})
+    detector = FlaxFirstDetector(**{name: value for name, value in chosen.items() if value is not None})
     settings = {name: getattr(options, name) for name in ("fps", "image_size", "metres_per_unit", "panorama")}
     scene = read_scene(options.tracks, options.video, detector=detector, columns=options.columns, **settings)
     if scene.reading.summary:

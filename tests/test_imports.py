@@ -28,7 +28,7 @@ LAYERS = [
     ["experiment", "planning"],
     ["report"],
     ["results", "evaluation", "training", "data"],
-    ["models"],
+    ["models", "detection"],
     ["backbones", "grouping"],
     ["storage"],
     ["ops", "config"],

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     import transformers
 
 DETECTING = "Finding people in a video without --tracks"
-_LOWEST_CONFIDENCE = 0.5
-_PERSON_LABELS = ("person", "pedestrian")
+USUAL_CONFIDENCE = 0.5
+PERSON_LABELS = ("person", "pedestrian")
 
 
 class _LoadedDetector(NamedTuple):
@@ -44,7 +44,7 @@ class TransformersDetector:
         with torch.inference_mode():
             outputs = network(**processor(images=image, return_tensors="pt").to(network.device))
             sizes = [(image.height, image.width)]
-            (found,) = processor.post_process_object_detection(outputs, _LOWEST_CONFIDENCE, sizes)
+            (found,) = processor.post_process_object_detection(outputs, USUAL_CONFIDENCE, sizes)
             boxes = torch.column_stack([found["boxes"], found["scores"]]).float().cpu().numpy()
         return boxes[np.isin(found["labels"].cpu().numpy(), person_classes)]
 
@@ -80,5 +80,5 @@ def _load(name: str, local_files_only: bool) -> _LoadedDetector:
     network = transformers.AutoModelForObjectDetection.from_pretrained(
         name, local_files_only=local_files_only, trust_remote_code=False, use_safetensors=True
     )
-    person_classes = [number for number, label in network.config.id2label.items() if label.lower() in _PERSON_LABELS]
+    person_classes = [number for number, label in network.config.id2label.items() if label.lower() in PERSON_LABELS]
     return _LoadedDetector(processor, network, person_classes)

@@ -10,6 +10,11 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
+def automatic_precision(platform: str) -> str:
+    """This is what `auto` means, for the activity model and the detector alike."""
+    return "float32" if platform == "cpu" else "bfloat16"
+
+
 def true_float32(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """The function's products keep their factors' full precision, and so do their gradients.
 

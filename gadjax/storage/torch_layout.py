@@ -22,7 +22,7 @@ def fill_from_torch(
     left = {key: tensor for key, tensor in tensors.items() if not key.endswith("num_batches_tracked")}
     faults, values = [], []
     for path, variable in nnx.to_flat_state(nnx.state(module)):
-        key, shape = key_of(cast(VariablePath, path)), variable.get_value().shape
+        key, shape, dtype = key_of(cast(VariablePath, path)), variable.get_value().shape, variable.get_value().dtype
         axes = _KERNEL_AXES[len(shape)] if path[-1] == "kernel" else tuple(range(len(shape)))
         expected = tuple(shape[axis] for axis in np.argsort(axes))
         if (tensor := left.pop(key, None)) is None:
@@ -32,7 +32,7 @@ def fill_from_torch(
         elif tensor.dtype.kind in "iub":
             faults.append(f"wrong type: {key} must be float16, float32 or float64")
         else:
-            values.append((path, jnp.asarray(tensor.reshape(expected).transpose(axes).astype(np.float32))))
+            values.append((path, jnp.asarray(tensor.reshape(expected).transpose(axes).astype(dtype))))
     faults += [f"unexpected: {key}" for key in left]
     if faults:
         raise InputError("\n  ".join([f"{source} doesn't fit the model:", *faults]))

@@ -13,6 +13,7 @@ import gadjax
 from data_pipelines.datasets.scene_folder import read_scene_folder
 from data_pipelines.tracking.transformers_detector import TransformersDetector
 from gadjax import predict
+from gadjax.detection import choice
 from gadjax.report import prediction
 from gadjax.report.charts import OUTLIER_COLOUR, colour_of
 from tests.builders import failure, members, write_video
@@ -171,6 +172,7 @@ def test_detections_are_linked_whatever_their_confidence(run, video, confidence)
 
 def test_a_video_alone_is_detected_once_and_leaves_a_scene_folder(run, video, tmp_path, monkeypatch):
     seen = []
+    monkeypatch.setattr(choice, "plain_detr", lambda source: None)
     monkeypatch.setattr(TransformersDetector, "_people_in", lambda self, image: seen.append(1) or detect(image))
     first = run(video)
     assert (found(first), len(seen)) == (PAIR, 12)
@@ -183,9 +185,10 @@ def test_a_video_alone_is_detected_once_and_leaves_a_scene_folder(run, video, tm
         assert (members(scene.truth), scene.footage.path.name, scene.fps) == ({frozenset([1, 2])}, "video.mp4", 10)
 
 
-def test_without_the_extra_the_message_gives_the_command(run, video, capsys, monkeypatch):
+def test_without_the_extra_the_message_gives_the_command(run, video, capsys, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "torch", None)
-    status, message = failure(capsys, run, video)
+    (tmp_path / "config.json").write_text('{"model_type": "yolos"}')
+    status, message = failure(capsys, run, video, None, "--detector", str(tmp_path))
     assert status == 2 and 'pip install "gadjax[detect]"' in message and not run.out.exists()
 
 

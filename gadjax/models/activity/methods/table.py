@@ -16,6 +16,7 @@ from gadjax.models.activity.methods.grouping_transformer import ActivityNetwork
 from gadjax.models.activity.methods.hgc import GroupClues
 from gadjax.models.activity.methods.joint import Joint, JrdbBase
 from gadjax.ops.frozen import freeze
+from gadjax.ops.precision import automatic_precision
 
 _BUILT_IN: dict[str, Callable[[Blueprint, nnx.Rngs], SomeMethod]] = {
     "grouping_transformer": ActivityNetwork,
@@ -38,7 +39,7 @@ class MethodPlugin(Plugin[Own]):
 def precision_on(platform: str, config: ActivitySettings) -> str:
     if config.model.precision != "auto":
         return config.model.precision
-    return "float32" if platform == "cpu" else "bfloat16"
+    return automatic_precision(platform)
 
 
 def build_method(config: ActivitySettings, activities: tuple[str, ...], seed: int) -> SomeMethod:
