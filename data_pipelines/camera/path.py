@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from data_pipelines.camera.similarity import Similarity, identity
+from data_pipelines.camera.steadying import Steadier
 from data_pipelines.errors import InputError
 
 
@@ -39,3 +40,14 @@ class CameraPath:
     @property
     def moves(self) -> bool:
         return bool((self.steps != identity()).any())
+
+    def corrections(
+        self, frames: Int[np.ndarray, " T"], fps: float, image_size: tuple[int, int]
+    ) -> Float[np.ndarray, "T 2 3"]:
+        """Each takes one of these frames to a `Steadier`'s view. Between measured frames, they are interpolated."""
+        steadier = Steadier(image_size)
+        measured = np.empty_like(self.steps)
+        for place, frame in enumerate(self.frames.tolist()):
+            measured[place] = steadier.update(self.steps[place], frame / fps)
+        columns = [np.interp(frames, self.frames, column) for column in measured.reshape(-1, 6).T]
+        return np.stack(columns, axis=1).reshape(-1, 2, 3)

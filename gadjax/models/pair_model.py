@@ -47,7 +47,7 @@ class OverTime(Predictor):
 
     def find(self, scene: Scene, options: Options) -> Grouping:
         threshold = options.threshold or self.usual_threshold()
-        scorer = self.scorer_for(threshold)
+        scene, scorer = scene.steadied(), self.scorer_for(threshold)
         if options.whole_recording:
             return whole_groups(scene, lambda one: groups_that_meet(one, scorer.pair_scores(one), threshold), options)
         return episodes(scene, scorer, threshold, options.min_seconds, options.ignore)

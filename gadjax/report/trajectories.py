@@ -53,9 +53,9 @@ class _PathStretch(NamedTuple):
 
 
 def trajectories(whole: Scene, found: Grouping) -> Trajectories:
-    """The paths are those of the feet. The scene must have a row."""
+    """The paths are those of the feet, as a still camera would see them. The scene must have a row."""
     last_time = min(int(whole.row_time[:_MOST_ROWS][-1]), int(whole.row_time[0]) + _MOST_FRAMES - 1)
-    scene = whole.only(whole.rows_between(0, last_time + 1))
+    scene = whole.only(whole.rows_between(0, last_time + 1)).steadied()
     every_stretch = sorted(_stretches(scene, found), key=lambda stretch: stretch.rows[0])
     stretches = every_stretch[:_MOST_STRETCHES]
 

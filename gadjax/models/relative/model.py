@@ -35,4 +35,4 @@ class RelativeModel(OverTime, TrainedPairModel[RelativeSettings, Ensemble, None]
 
     def activity_probabilities(self, scene: Scene) -> Float[np.ndarray, "R C"]:
         """Each of the scene's rows gets the probability of each of the model's activities."""
-        return row_activities(scene, self._scorer)
+        return row_activities(scene.steadied(), self._scorer)

@@ -68,7 +68,9 @@ class RelativeObjective:
 
     @functools.cached_property
     def _labelled(self) -> list[Scene]:
-        return [excerpt for scene in self.scenes for excerpt in self._excerpts(scene) * self._showings(scene)]
+        return [
+            excerpt for scene in self.scenes for excerpt in self._excerpts(scene.steadied()) * self._showings(scene)
+        ]
 
     def _showings(self, scene: Scene) -> int:
         """Ground positions can be filmed from any side, and a small party has few pairs, so those show more often."""
