@@ -11,7 +11,7 @@ import av
 import cv2
 import numpy as np
 
-from data_pipelines.camera.similarity import moved_boxes
+from data_pipelines.camera.similarity import moved_boxes, similarities
 from data_pipelines.datasets.scene_folder import read_scene
 
 
@@ -20,9 +20,7 @@ def views(size, shift=0, degrees=0, zoom=1):
     shift, degrees, zoom = np.broadcast_arrays(shift, degrees, zoom)
     centre = complex(*size) / 2
     linear = zoom * np.exp(1j * np.radians(degrees))
-    offset = centre - linear * centre + shift * size[0]
-    rows = [[linear.real, -linear.imag, offset.real], [linear.imag, linear.real, offset.imag]]
-    return np.transpose(rows, (2, 0, 1))
+    return similarities(linear, centre - linear * centre + shift * size[0])
 
 
 def shaken(seconds, size, seed=0):

@@ -92,6 +92,13 @@ def members(found):
     return {frozenset(group.members) for group in found.groups}
 
 
+def texture(size, seed=0):
+    """A grey picture with detail at several scales, and no black."""
+    rng = np.random.default_rng(seed)
+    layers = (Image.fromarray(rng.integers(1, 80, (size[1] // n, size[0] // n), np.uint8)) for n in (4, 10, 30))
+    return sum(np.asarray(layer.resize(size, Image.Resampling.BILINEAR)) for layer in layers)
+
+
 def write_video(path, images, fps=10, times=None, rotation=0, codec="libx264", options=None):
     """`times` are each frame's seconds. With a rotation tag, the frames are stored turned the other way."""
     with av.open(path, "w", options=options or {}) as container:

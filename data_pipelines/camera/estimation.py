@@ -15,6 +15,10 @@ WORKING_SIDE = 480
 _LEAST_STEP = 0.3  # pixels: a smaller step waits until it has added up
 _RENEWAL_SUPPORT = 0.6
 """A key frame is replaced once it has only this share of the support that it began with."""
+_SEARCH_ADVANTAGE = 2
+"""A motion far from the expected one needs this many times the support."""
+_PATIENCE = 100
+"""While the camera is still, that must last for this many frames, or a passing bus would become the background."""
 
 
 class CameraEstimator:
@@ -25,6 +29,7 @@ class CameraEstimator:
         """The last frame didn't match the one before it, as after a cut or in the dark, so its step is unknown."""
         self._key: KeyFrame | None = None
         self._first_support: float | None = None
+        self._weak_frames = 0
         self._reported = identity()  # the product of the steps since the key frame
         self._previous: tuple[UInt8[np.ndarray, "h w"], Float[np.ndarray, "N 4"]] | None = None
 
@@ -47,7 +52,8 @@ class CameraEstimator:
             return identity()
         step = self._step_to(found.motion, grey.shape)
         self._first_support = self._first_support or found.support
-        if found.support < _RENEWAL_SUPPORT * self._first_support:
+        self._weak_frames = self._weak_frames + 1 if found.support < _RENEWAL_SUPPORT * self._first_support else 0
+        if self._weak_frames > (_PATIENCE if np.array_equal(step, identity()) else 0):
             self._renew(grey, people)
         return step
 
@@ -55,6 +61,7 @@ class CameraEstimator:
         from data_pipelines.camera.key_frame import KeyFrame  # OpenCV is slow to import
 
         self._key, self._first_support, self._reported = KeyFrame(grey, people), None, identity()
+        self._weak_frames = 0
 
     def _registered(self, grey: UInt8[np.ndarray, "h w"]) -> "Registration | None":
         from data_pipelines.camera.key_frame import detail_of
@@ -65,8 +72,9 @@ class CameraEstimator:
         if near is not None and near.support >= _RENEWAL_SUPPORT * (self._first_support or 1):
             return near
         far = self._key.register(detail, self._key.searched_shift(detail))
-        is_still = near is not None and np.array_equal(near.motion, identity())
-        return near if far is None or is_still or (near is not None and near.support >= far.support) else far
+        if near is None or far is None:
+            return near or far
+        return far if far.support > _SEARCH_ADVANTAGE * near.support else near
 
     def _step_to(self, motion: Similarity, shape: tuple[int, ...]) -> Similarity:
         height, width = shape

@@ -26,7 +26,7 @@ _GRID = 6
 _LEAST_CELLS = 6
 _LEAST_SPAN = 0.4
 """The background spans this much of the picture's width and height. What is smaller may be a vehicle."""
-_STILL_SHARE = 0.3
+_STILL_SHARE = 0.5
 """The camera is still if unmoved corners fill this share of the cells that the best motion's fill."""
 _SEARCH_SHRINK = 4
 

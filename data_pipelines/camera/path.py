@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -19,6 +20,8 @@ class CameraPath:
     """The camera was measured in these frames. They rise, and need not be those of the tracks."""
     steps: Float[np.ndarray, "F 2 3"]
     """Each takes the background from the frame before to its own, in the scene's pixels. The first is the identity."""
+    file: Path | None = None
+    """It was read from here, and not measured."""
 
     def __post_init__(self) -> None:
         if self.steps.shape != (len(self.frames), 2, 3) or not np.isfinite(self.steps).all():

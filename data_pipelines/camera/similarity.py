@@ -1,7 +1,7 @@
 """Arithmetic on similarities: transforms that shift, turn and scale a picture, as the matrices that OpenCV uses."""
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Complex, Float
 
 Similarity = Float[np.ndarray, "2 3"]
 """It takes the point (x, y) to `similarity @ (x, y, 1)`."""
@@ -9,6 +9,11 @@ Similarity = Float[np.ndarray, "2 3"]
 
 def identity() -> Similarity:
     return np.eye(2, 3)
+
+
+def similarities(linear: Complex[np.ndarray, " F"], offset: Complex[np.ndarray, " F"]) -> Float[np.ndarray, "F 2 3"]:
+    """With points as complex numbers, each takes z to `linear * z + offset`."""
+    return np.transpose([[linear.real, -linear.imag, offset.real], [linear.imag, linear.real, offset.imag]], (2, 0, 1))
 
 
 def composed(first: Similarity, then: Similarity) -> Similarity:

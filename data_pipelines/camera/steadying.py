@@ -6,7 +6,7 @@ import math
 import numpy as np
 from jaxtyping import Float
 
-from data_pipelines.camera.similarity import Similarity, identity, moved_boxes
+from data_pipelines.camera.similarity import Similarity, identity, moved_boxes, similarities
 
 # Within these limits the camera's motion is taken out whole. A sideways pan has no limit, since it harms no model.
 _MOST_ZOOM = math.log(1.5)
@@ -46,7 +46,7 @@ class Steadier:
         self._shift, self._seconds = complex(shift.real, _eased(shift.imag, self._most_tilt, kept)), seconds
 
         offset = self._shift + (1 - linear) * self._centre
-        self.correction = np.array([[linear.real, -linear.imag, offset.real], [linear.imag, linear.real, offset.imag]])
+        self.correction = similarities(np.array([linear]), np.array([offset]))[0]
         return self.correction
 
     def steadied(self, boxes: Float[np.ndarray, "N 4"]) -> Float[np.ndarray, "N 4"]:

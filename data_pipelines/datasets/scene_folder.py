@@ -8,26 +8,29 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from data_pipelines.camera.measuring import with_measured_camera
 from data_pipelines.dataset import DataSet
 from data_pipelines.datasets.recording import Pixels, assembled
 from data_pipelines.datasets.splits import read_named_scenes
 from data_pipelines.datasets.timed_truth import with_listed_groups
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import FRAME_FOLDER, VIDEO_SUFFIXES, Size
+from data_pipelines.formats.camera_csv import CAMERA_FILE, read_camera_path
 from data_pipelines.formats.groups_by_frame import GROUPS_BY_FRAME, read_groups_by_frame
 from data_pipelines.formats.groups_csv import read_groups
 from data_pipelines.formats.seqinfo import SceneInfo, read_seqinfo
 from data_pipelines.formats.track_columns import Columns, stated_text
 from data_pipelines.formats.track_tools import saved_frames
-from data_pipelines.formats.tracks import TrackSource, read_boxes, read_tracks
+from data_pipelines.formats.tracks import TrackSource, is_written_by_predict, read_boxes, read_tracks
 from data_pipelines.grouping import Grouping, TrackId
 from data_pipelines.scene import Scene, truth_of
 from data_pipelines.terminal import console, printable
 from data_pipelines.tracking.detector import Detector
 
 TRACK_FILES = ("gt/gt.txt", "tracks.txt")
-_TRACK_SOURCES = (*TRACK_FILES, "tracks.csv")
-"""A tracks.csv is read too, but it is always the user's own: predict neither writes nor replaces one."""
+USERS_TRACKS = "tracks.csv"
+"""It is read too, but it is always the user's own: predict neither writes nor replaces one."""
+_TRACK_SOURCES = (*TRACK_FILES, USERS_TRACKS)
 OVERLAY = "groups.mp4"
 _MOST_READINGS, _MOST_NOTES = 3, 10
 """How many lines a data set gets, however many scenes it has."""
@@ -54,7 +57,8 @@ def read_scene(
     `tracks` is a file, a scene folder, a DataFrame, an array of a file's rows, pixel corners [T, N, 4] that are NaN
     where a person is absent, or a tracker's results for each frame. `columns` states their layout, where it is no
     usual one. `video` is a file, a folder of frames, or RGB frames as uint8 [T, H, W, 3]. `metres_per_unit` scales
-    ground positions. A `panorama` joins its right edge to its left, so it needs a size.
+    ground positions. A `panorama` joins its right edge to its left, so it needs a size. If the video shows that the
+    camera moves, the scene's `camera` has its path.
     """
     boxes = Path(tracks).expanduser() if isinstance(tracks, str | os.PathLike) else tracks
     pixels = None if video is None else _path_or_array(video)
@@ -62,10 +66,35 @@ def read_scene(
     if boxes is None and isinstance(pixels, Path) and _tracks_in(pixels):
         boxes, pixels = pixels, None
     if isinstance(boxes, Path) and boxes.is_dir() and (_tracks_in(boxes) or not saved_frames(boxes)):
-        return _read_folder(boxes, settings, pixels, wants_pixels=True)
+        scene = _read_folder(boxes, settings, pixels, wants_pixels=True)
+        if pixels is None:
+            scene = _with_stored_camera(scene, boxes)
+            # A result of predict holds the path that its groups were found with, if there was one.
+            if scene.camera is not None or is_written_by_predict(scene.reading.file):
+                return scene
+        return with_measured_camera(scene)
     settings = settings.over(_settings_beside(boxes, pixels))
     found = None if boxes is None else read_boxes(boxes, columns=settings.columns)
-    return assembled(found, pixels, settings, detector)
+    scene = assembled(found, pixels, settings, detector)
+    if not isinstance(found, Scene):  # the camera was measured for linking
+        return scene
+    if pixels is None and isinstance(boxes, Path) and (folder := _folder_of(boxes)):
+        return _with_stored_camera(scene, folder)
+    return with_measured_camera(scene)
+
+
+def _folder_of(tracks: Path) -> Path | None:
+    """The result is the scene folder whose tracks these are."""
+    whole = tracks.absolute()
+    return next((folder for folder in whole.parents[:2] if _tracks_in(folder) == whole), None)
+
+
+def _with_stored_camera(scene: Scene, folder: Path) -> Scene:
+    if not (folder / CAMERA_FILE).exists() or scene.on_ground or scene.panorama:
+        return scene
+    if scene.image_size is None:
+        raise InputError(f"{folder / CAMERA_FILE} needs a video, --image-size, or imWidth and imHeight in seqinfo.ini.")
+    return dataclasses.replace(scene, camera=read_camera_path(folder / CAMERA_FILE))
 
 
 def _path_or_array(video: str | Path | ArrayLike) -> Pixels:
@@ -114,7 +143,7 @@ def read_scene_folder(folder: Path, pixels: bool = True, fps: float | None = Non
 
     `fps` holds where nothing in the folder gives the frame rate.
     """
-    scene = _read_folder(folder, SceneInfo(), None, pixels, fps)
+    scene = _with_stored_camera(_read_folder(folder, SceneInfo(), None, pixels, fps), folder)
     if not any((folder / name).exists() for name in ("groups.csv", GROUPS_BY_FRAME)):
         return scene
     # A video that is cut off leaves out tracks that the labels may name.

@@ -1,6 +1,7 @@
 """The seams between a model and the rest of gadjax. Importing this doesn't import JAX."""
 
 import abc
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
@@ -62,6 +63,8 @@ class Model(Protocol):
 class Predictor(abc.ABC):
     """Every model checks what it is asked in the same way."""
 
+    camera_note = "The camera moves, and this model takes its motion for the people's. The bundled one takes it out."
+
     def predict(
         self,
         scene: Scene,
@@ -78,7 +81,10 @@ class Predictor(abc.ABC):
         """
         options = Options(whole_recording, threshold, min_seconds, as_ids(ignore))
         options.check_against(scene)
-        return self.find(scene, options)
+        found = self.find(scene, options)
+        if scene.camera is None or not scene.camera.moves:
+            return found
+        return dataclasses.replace(found, notes=(*found.notes, self.camera_note))
 
     @abc.abstractmethod
     def find(self, scene: Scene, options: Options) -> Grouping: ...

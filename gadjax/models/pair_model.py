@@ -39,6 +39,8 @@ class Scorer(PairScorer, TimedScorer, Protocol):
 class OverTime(Predictor):
     """A pair model that finds episodes, in a recording or in a live stream."""
 
+    camera_note = "The camera moves. Its motion was taken out of the tracks to find the groups and to draw the paths."
+
     @abc.abstractmethod
     def scorer_for(self, threshold: float) -> Scorer: ...
 

@@ -5,9 +5,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from data_pipelines.datasets.scene_folder import OVERLAY, TRACK_FILES
+from data_pipelines.datasets.scene_folder import OVERLAY, TRACK_FILES, USERS_TRACKS
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import FRAME_FOLDER
+from data_pipelines.formats.camera_csv import CAMERA_FILE
 from data_pipelines.formats.fingerprints import (
     GROUPS_FILE,
     fingerprint,
@@ -31,6 +32,8 @@ class ResultFolder:
     """These two are the inputs."""
     tracks_as_read: tuple[str, ...] | None = None
     """Where the folder is the input, these are its tracks' fingerprints from before they were read."""
+    has_new_camera_path: bool = False
+    """The scene's camera path, or its lack of one, is not what this folder has stored."""
 
     def checked(self) -> "ResultFolder":
         """This raises now, before any slow work, if the results couldn't be written."""
@@ -40,7 +43,10 @@ class ResultFolder:
     def for_scene(self, scene: Scene) -> "ResultFolder":
         """The inputs become the files that the scene was in fact read from."""
         return dataclasses.replace(
-            self, tracks=scene.reading.file, pixels=scene.footage.path if scene.footage else None
+            self,
+            tracks=scene.reading.file,
+            pixels=scene.footage.path if scene.footage else None,
+            has_new_camera_path=scene.camera is None or not self.holds(scene.camera.file, CAMERA_FILE),
         )
 
     def holds(self, source: Path | None, *names: str) -> bool:
@@ -50,8 +56,17 @@ class ResultFolder:
     def is_the_input(self) -> bool:
         """Then it is a scene folder already, whose tracks stay as they are."""
         if self.tracks is None:
-            return self.holds(self.pixels, "") and bool(self._track_fingerprints())
-        return self.holds(self.tracks, "", *TRACK_FILES)
+            return self.holds(self.pixels, "") and self._has_tracks
+        return self.holds(self.tracks, "", *TRACK_FILES, USERS_TRACKS)
+
+    @property
+    def _keeps_its_tracks(self) -> bool:
+        """Other tracks are replaced, and so are those that would be read in place of the user's `tracks.csv`."""
+        return self.is_the_input and not (self.holds(self.tracks, USERS_TRACKS) and self._has_tracks)
+
+    @property
+    def _has_tracks(self) -> bool:
+        return any((self.path / name).is_file() for name in TRACK_FILES)
 
     @property
     def has_users_seqinfo(self) -> bool:
@@ -88,7 +103,9 @@ class ResultFolder:
         return [*paths, groups]
 
     def _replaced_names(self) -> list[str]:
-        names = [*_RESULTS, *(() if self.is_the_input else TRACK_FILES)]
+        names = [*_RESULTS, *(() if self._keeps_its_tracks else TRACK_FILES)]
+        if self.has_new_camera_path:
+            names.append(CAMERA_FILE)
         if self.has_users_seqinfo:
             return names
         # Without new pixels, the earlier copy stays: it may be the last one.
@@ -98,4 +115,5 @@ class ResultFolder:
         return [*names, SEQINFO]
 
     def _track_fingerprints(self) -> tuple[str, ...]:
-        return tuple(fingerprint(self.path / name) for name in TRACK_FILES if (self.path / name).is_file())
+        files = (self.path / name for name in (*TRACK_FILES, USERS_TRACKS))
+        return tuple(fingerprint(file) for file in files if file.is_file())

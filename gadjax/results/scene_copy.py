@@ -6,6 +6,7 @@ from pathlib import Path
 
 from data_pipelines.footage.base import FRAME_FOLDER
 from data_pipelines.footage.video import Video
+from data_pipelines.formats.camera_csv import CAMERA_FILE, write_camera_path
 from data_pipelines.formats.groups_csv import write_groups
 from data_pipelines.formats.seqinfo import SceneInfo, write_seqinfo
 from data_pipelines.formats.tracks import write_tracks
@@ -16,6 +17,8 @@ from gadjax.results.folder import SEQINFO, ResultFolder
 
 def write_scene(draft: Path, scene: Scene, result: ResultFolder) -> list[str]:
     """This returns notes for the user."""
+    if scene.camera is not None and result.has_new_camera_path:
+        write_camera_path(draft / CAMERA_FILE, scene.camera)
     if result.has_users_seqinfo:
         return []
     if result.is_the_input:

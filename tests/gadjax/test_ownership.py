@@ -127,6 +127,16 @@ def test_a_users_tracks_are_read_the_same_way_once_results_lie_beside_them():
     assert gadjax.read_scene("a").ids == (1, 2, 3)
 
 
+@pytest.mark.parametrize("earlier", ["", "--tracks tracks.txt --fps 2 --out b"])
+def test_no_copy_hides_a_users_tracks_csv(earlier):
+    Path("b").mkdir()
+    Path("b/tracks.csv").write_text("frame,id,x,y,w,h\n1,7,5,5,8,20\n")
+    for options in filter(None, [earlier, "--tracks b/tracks.csv --fps 2 --out b", "--scene b --out b"]):
+        run(options)
+    Path("b/tracks.csv").write_text("frame,id,x,y,w,h\n1,8,5,5,8,20\n")
+    assert gadjax.read_scene("b").ids == (8,)
+
+
 def test_the_stated_columns_are_kept_and_the_report_says_how_the_file_was_read():
     Path("a/tracks.txt").write_text("".join(f"{n},{frame},{n},0\n" for frame in range(1, 7) for n in (7, 8)))
     run("--tracks a/tracks.txt --columns id,frame,x,y --fps 2 --out a")
