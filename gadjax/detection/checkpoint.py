@@ -1,6 +1,7 @@
 """A detector's files, in a folder or on huggingface.co, and what its config.json says."""
 
 import json
+import math
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -87,6 +88,9 @@ def plain_detr(source: str) -> DetrConfig | None:
     for name, size in sizes.items():
         if type(size) is not int or size < 1:
             raise InputError(f"The detector {source} has {size!r} for {name} in its {CONFIG}, and needs a count.")
+    # The waves that mark a cell's place come in fours.
+    if sizes["d_model"] % math.lcm(4, sizes["encoder_attention_heads"], sizes["decoder_attention_heads"]):
+        raise InputError(f"In the detector {source}, d_model must be a multiple of 4 and of each number of heads.")
     names = config.get("id2label")
     if not isinstance(names, dict) or set(names) != {str(number) for number in range(len(names))}:
         raise InputError(f"The detector {source} needs an id2label in its {CONFIG}, with classes numbered from 0.")
@@ -101,7 +105,7 @@ def _agrees(settings: dict, plain: dict) -> bool:
 def _read_object(file: Path) -> dict:
     try:
         settings = json.loads(file.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not JSON: {error}") from None
     if not isinstance(settings, dict):
         raise InputError(f"{file} must hold a JSON object.")

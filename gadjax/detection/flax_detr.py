@@ -21,7 +21,7 @@ from gadjax.ops.padding import padded
 from gadjax.ops.precision import automatic_precision
 
 _SHORTER_SIDE, _LONGEST_SIDE = 800, 1333  # DETR was trained up to this size
-_FRAMES_ON_ACCELERATOR = 4
+_FRAMES_ON_CPU, _FRAMES_ON_ACCELERATOR = 1, 4
 
 Outputs = tuple[Float[Array, "F Q classes+1"], Float[Array, "F Q 4"]]
 
@@ -69,7 +69,7 @@ class FlaxDetr:
         self, images: UInt8[np.ndarray, "F H W 3"]
     ) -> list[tuple[Float[np.ndarray, "Q classes+1"], Float[np.ndarray, "Q 4"]]]:
         """Batches have one length, so each size of image has one program, and no image's result depends on another."""
-        length = 1 if self._device.platform == "cpu" else _FRAMES_ON_ACCELERATOR
+        length = _FRAMES_ON_CPU if self._device.platform == "cpu" else _FRAMES_ON_ACCELERATOR
         batches = [self._run(padded(images[start : start + length], length)) for start in range(0, len(images), length)]
         return [frame for batch in jax.device_get(batches) for frame in zip(*batch, strict=True)][: len(images)]
 
