@@ -15,10 +15,12 @@ WORKING_SIDE = 480
 _LEAST_STEP = 0.3  # pixels: a smaller step waits until it has added up
 _RENEWAL_SUPPORT = 0.6
 """A key frame is replaced once it has only this share of the support that it began with."""
+_PATIENT_FRAMES = 100
+"""While the camera is still, that must last this long, or a passing bus would become the background."""
+_SETTLING_FRAMES = 15
+"""After this many frames without a step, a camera that moved counts as still again."""
 _SEARCH_ADVANTAGE = 2
 """A motion far from the expected one needs this many times the support."""
-_PATIENCE = 100
-"""While the camera is still, that must last for this many frames, or a passing bus would become the background."""
 
 
 class CameraEstimator:
@@ -29,7 +31,7 @@ class CameraEstimator:
         """The last frame didn't match the one before it, as after a cut or in the dark, so its step is unknown."""
         self._key: KeyFrame | None = None
         self._first_support: float | None = None
-        self._weak_frames = 0
+        self._weak_frames, self._frames_at_rest = 0, _SETTLING_FRAMES
         self._reported = identity()  # the product of the steps since the key frame
         self._previous: tuple[UInt8[np.ndarray, "h w"], Float[np.ndarray, "N 4"]] | None = None
 
@@ -48,14 +50,21 @@ class CameraEstimator:
                 found = self._registered(grey)
         self.is_lost = found is None and previous is not None
         if found is None:
+            self._frames_at_rest += 1
             self._renew(grey, people)
             return identity()
         step = self._step_to(found.motion, grey.shape)
+        self._frames_at_rest = self._frames_at_rest + 1 if np.array_equal(step, identity()) else 0
         self._first_support = self._first_support or found.support
         self._weak_frames = self._weak_frames + 1 if found.support < _RENEWAL_SUPPORT * self._first_support else 0
-        if self._weak_frames > (_PATIENCE if np.array_equal(step, identity()) else 0):
+        has_settled = self._frames_at_rest == _SETTLING_FRAMES
+        if has_settled or self._weak_frames > (0 if self._is_moving else _PATIENT_FRAMES):
             self._renew(grey, people)
         return step
+
+    @property
+    def _is_moving(self) -> bool:
+        return self._frames_at_rest < _SETTLING_FRAMES
 
     def _renew(self, grey: UInt8[np.ndarray, "h w"], people: Float[np.ndarray, "N 4"]) -> None:
         from data_pipelines.camera.key_frame import KeyFrame  # OpenCV is slow to import
@@ -68,10 +77,10 @@ class CameraEstimator:
 
         assert self._key is not None
         detail = detail_of(grey)
-        near = self._key.register(detail, self._reported)
+        near = self._key.register(detail, self._reported, self._is_moving)
         if near is not None and near.support >= _RENEWAL_SUPPORT * (self._first_support or 1):
             return near
-        far = self._key.register(detail, self._key.searched_shift(detail))
+        far = self._key.register(detail, self._key.searched_shift(detail), self._is_moving)
         if near is None or far is None:
             return near or far
         return far if far.support > _SEARCH_ADVANTAGE * near.support else near

@@ -25,7 +25,7 @@ _GRID = 6
 """Corners vote by the cell they lie in, of this many a side, so that a clock or a logo has few votes."""
 _LEAST_CELLS = 6
 _LEAST_SPAN = 0.4
-"""The background spans this much of the picture's width and height. What is smaller may be a vehicle."""
+"""A camera starts to move only if this much of the picture's width and height does. Less may be a vehicle."""
 _STILL_SHARE = 0.5
 """The camera is still if unmoved corners fill this share of the cells that the best motion's fill."""
 _SEARCH_SHRINK = 4
@@ -57,7 +57,7 @@ class KeyFrame:
         self._contrast = contrast[rows, columns]
         self._cells = (self._corners * _GRID // self._size).astype(int) @ [1, _GRID]
 
-    def register(self, detail: Grey, guess: Similarity) -> Registration | None:
+    def register(self, detail: Grey, guess: Similarity, is_moving: bool) -> Registration | None:
         """There is none if too little of the background is found near where `guess` puts it."""
         if len(self._corners) < _LEAST_CELLS:
             return None
@@ -66,10 +66,9 @@ class KeyFrame:
         motion, agrees = self._fitted(found, is_found)
         if self._votes(is_unmoved) >= max(_LEAST_CELLS, _STILL_SHARE * self._votes(agrees)):
             return Registration(identity(), float(is_unmoved.mean()))
-        if (
-            self._votes(agrees) < _LEAST_CELLS
-            or (np.ptp(self._corners[agrees], axis=0) < _LEAST_SPAN * self._size).any()
-        ):
+        if self._votes(agrees) < _LEAST_CELLS:
+            return None
+        if not is_moving and (np.ptp(self._corners[agrees], axis=0) < _LEAST_SPAN * self._size).any():
             return None
         return Registration(motion, float(agrees.mean()))
 

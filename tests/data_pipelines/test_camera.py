@@ -67,6 +67,21 @@ def test_a_still_camera_gives_exactly_no_motion(picture):
     assert all(np.array_equal(estimator.update(picture(number), NOBODY), identity()) for number in range(40))
 
 
+def test_a_camera_that_was_bumped_is_as_still_afterwards_as_any_other():
+    estimator, bumped = CameraEstimator(), np.roll(STREET, 7, axis=1)
+    pictures = [STREET, *[bumped] * 20, *(noisy(with_bus(bumped, number), number) for number in range(40))]
+    moved = [n for n, picture in enumerate(pictures) if (estimator.update(picture, NOBODY) != identity()).any()]
+    assert moved == [1]
+
+
+def test_a_van_before_a_blank_wall_is_not_the_background():
+    estimator = CameraEstimator()
+    for left in range(0, 100, 10):
+        picture = noisy(np.full_like(STREET, 120), left, 2)
+        picture[60:, left : left + 170] = OTHER[60:, :170]
+        assert np.array_equal(estimator.update(picture, NOBODY), identity())
+
+
 def test_a_crowd_that_moves_as_one_is_not_the_background():
     def moves(is_known):
         estimator, steps = CameraEstimator(), []
