@@ -89,7 +89,8 @@ def _within(scene: Scene, footage: Footage) -> Scene:
             f"{numbers[-1]}. They may be of another video, or made at another frame rate."
         )
     if is_cut_off:
-        return scene.until(numbers[-1]).noting(str(VideoBroke(footage.path, numbers[-1])))
+        scene = scene.until(numbers[-1]) if last > numbers[-1] else scene
+        return scene.noting(str(VideoBroke(footage.path, numbers[-1])))
     return scene
 
 

@@ -82,13 +82,17 @@ class Video:
                 raise VideoBroke(self.path, number) from None
 
     def read(self, frames: Sequence[int], size: Size | None = None) -> Iterator[Image.Image]:
+        return (resized(frame.to_image().rotate(frame.rotation, expand=True), size) for frame in self.decoded(frames))
+
+    def decoded(self, frames: Sequence[int]) -> "Iterator[av.VideoFrame]":
+        """This yields these frames as `play` does. Their numbers must rise."""
         wanted, number = set(frames), self.first_frame - 1
         if not wanted:
             return
         for number, frame in self.play():
             if number in wanted:
                 wanted.remove(number)
-                yield resized(frame.to_image().rotate(frame.rotation, expand=True), size)
+                yield frame
             if not wanted:
                 return
         raise VideoBroke(self.path, number)

@@ -11,7 +11,7 @@ class _Arithmetic(Protocol):
     def __getitem__(self, key: tuple[EllipsisType, slice], /) -> Self: ...
     def __add__(self, other: Self, /) -> Self: ...
     def __sub__(self, other: Self, /) -> Self: ...
-    def __truediv__(self, other: Self, /) -> Self: ...
+    def __truediv__(self, other: Self | float, /) -> Self: ...
 
     @property
     def clip(self) -> Callable[..., Self]: ...
@@ -30,6 +30,10 @@ def _top_left(boxes: _Array) -> _Array:
 
 def _bottom_right(boxes: _Array) -> _Array:
     return boxes[..., 2:]
+
+
+def centres_of(boxes: _Array) -> _Array:
+    return (_top_left(boxes) + _bottom_right(boxes)) / 2
 
 
 def area(boxes: _Array) -> _Array:

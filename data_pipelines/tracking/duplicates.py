@@ -4,18 +4,12 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from data_pipelines.geometry.overlap import area, iou, shared_sides
-from data_pipelines.scene import Scene
 
 _SAME_BOX_IOU = 0.65
 _INSIDE, _MOSTLY_INSIDE = 0.88, 0.75  # of the smaller box's area
 _SAME_TOP = 0.1  # of the larger height
 _SAME_SHOULDERS = 0.55  # of the larger width
 _FAR_LESS_CONFIDENT = 0.85  # of the other's confidence
-
-
-def usual_step(scene: Scene) -> float:
-    """The step is the median number of seconds from one frame with boxes to the next."""
-    return float(np.median(np.diff(scene.seconds))) if len(scene.frames) > 1 else 1.0
 
 
 def distinct(boxes: Float[np.ndarray, "N 4"], confidence: Float[np.ndarray, " N"]) -> Bool[np.ndarray, " N"]:

@@ -7,8 +7,13 @@ from jaxtyping import Bool, Float, Int
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 
+from data_pipelines.camera.between import camera_between
+from data_pipelines.camera.path import CameraPath
+from data_pipelines.camera.similarity import moved_boxes, moved_points
 from data_pipelines.geometry.neighbours import chunks, spread
+from data_pipelines.geometry.overlap import centres_of
 from data_pipelines.scene import Scene
+from data_pipelines.tracking.colours import hellinger, unit_roots
 
 # Sure links come first, since the longer tracks that they make have a surer motion.
 _HIGHEST_COSTS = (0.25, 0.5, 1.0)
@@ -42,6 +47,8 @@ class _Ends(NamedTuple):
     """These arrays say how each piece ends or, with time reversed, how it begins."""
 
     time: Float[np.ndarray, " P"]
+    frame: Int[np.ndarray, " P"]
+    """Places and velocities are in the pixels of this frame."""
     centre: Float[np.ndarray, "P 2"]
     height: Float[np.ndarray, " P"]
     velocity: Float[np.ndarray, "P 2"]
@@ -53,15 +60,26 @@ class _Ends(NamedTuple):
     def of(self, pieces: Int[np.ndarray, " E"]) -> "_Ends":
         return _Ends(*(field[pieces] for field in self))
 
+    def seen_from(self, frame: Int[np.ndarray, " P"], path: CameraPath | None) -> "_Ends":
+        if path is None:
+            return self
+        camera = camera_between(path, self.frame, frame)
+        centre = moved_points(self.centre, camera)
+        velocity = moved_points(self.centre + self.velocity, camera) - centre
+        return self._replace(
+            frame=frame, centre=centre, velocity=velocity, height=self.height * _length(camera[..., 0])
+        )
+
 
 def joined(
-    scene: Scene, piece: Int[np.ndarray, " R"], colours: Float[np.ndarray, "P D"] | None
+    scene: Scene, piece: Int[np.ndarray, " R"], colours: Float[np.ndarray, "P D"] | None, cuts: Int[np.ndarray, " C"]
 ) -> Int[np.ndarray, " R"]:
     """Each row gets a track. Pieces count from 0, and `colours` are their histograms."""
-    seconds = scene.seconds[scene.row_time]
+    # Each cut counts as a gap that is too long to join.
+    seconds = (scene.seconds + 2 * _LONGEST_GAP_SECONDS * cuts.searchsorted(scene.frames, "right"))[scene.row_time]
     for highest_cost in _HIGHEST_COSTS:
-        ends, starts = _ends(piece, seconds, scene.row_box), _ends(piece, -seconds, scene.row_box)
-        track = _linked(ends, starts, colours, highest_cost)
+        ends, starts = _ends(scene, piece, seconds), _ends(scene, piece, -seconds)
+        track = _linked(ends, starts, colours, scene.camera, highest_cost)
         piece = track[piece]
         if colours is not None:
             colours = summed(track, colours)
@@ -74,14 +92,17 @@ def summed(label: Int[np.ndarray, " N"], values: Float[np.ndarray, "N D"]) -> Fl
     return membership @ values
 
 
-def _ends(piece: Int[np.ndarray, " R"], seconds: Float[np.ndarray, " R"], boxes: Float[np.ndarray, "R 4"]) -> _Ends:
-    """A straight line is fitted to the centres of each piece's last second."""
+def _ends(scene: Scene, piece: Int[np.ndarray, " R"], seconds: Float[np.ndarray, " R"]) -> _Ends:
+    """A straight line is fitted to the centres of each piece's last second, as its last frame would show them."""
     end = np.full(piece.max() + 1, -np.inf)
     np.maximum.at(end, piece, seconds)
-    _, top, _, bottom = boxes.T
-    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    row_frame, end_frame, is_last = scene.frames[scene.row_time], np.zeros(len(end), int), seconds == end[piece]
+    end_frame[piece[is_last]] = row_frame[is_last]
     recent = seconds >= end[piece] - _FIT_SECONDS - 1e-6
     since_end, recent_piece = (seconds - end[piece])[recent, None], piece[recent]
+    boxes = moved_boxes(scene.row_box[recent], camera_between(scene.camera, row_frame[recent], end_frame[recent_piece]))
+    _, top, _, bottom = boxes.T
+    centres = centres_of(boxes)
 
     def mean(values: Float[np.ndarray, "S D"]) -> Float[np.ndarray, "P D"]:
         return summed(recent_piece, values) / np.bincount(recent_piece)[:, None]
@@ -89,26 +110,26 @@ def _ends(piece: Int[np.ndarray, " R"], seconds: Float[np.ndarray, " R"], boxes:
     mean_time = mean(since_end)
     centred_time = since_end - mean_time[recent_piece]
     variance = mean(np.square(centred_time))
-    velocity = mean(centred_time * centres[recent]) / (variance + _FIT_RIDGE)
-    centre = mean(centres[recent]) - velocity * mean_time
-    height = mean((bottom - top)[recent, None]).ravel()
+    velocity = mean(centred_time * centres) / (variance + _FIT_RIDGE)
+    centre = mean(centres) - velocity * mean_time
+    height = mean((bottom - top)[:, None]).ravel()
     trust = (variance / (variance + _HALF_TRUSTED_VARIANCE)).ravel()
 
-    in_a_second = centre + velocity
-    beyond_border = np.abs(in_a_second - in_a_second.clip(centres.min(0), centres.max(0)))
+    in_a_second, seen = centre + velocity, centres_of(scene.row_box)
+    beyond_border = np.abs(in_a_second - in_a_second.clip(seen.min(0), seen.max(0)))
     stays_inside = (beyond_border < _BORDER_MARGIN * height[:, None]).all(1)
     moves = _length(velocity) > _STILL_SPEED * height
-    return _Ends(end, centre, height, velocity, trust, leaves=moves & ~stays_inside)
+    return _Ends(end, end_frame, centre, height, velocity, trust, leaves=moves & ~stays_inside)
 
 
 def _linked(
-    ends: _Ends, starts: _Ends, colours: Float[np.ndarray, "P D"] | None, highest_cost: float
+    ends: _Ends, starts: _Ends, colours: Float[np.ndarray, "P D"] | None, path: CameraPath | None, highest_cost: float
 ) -> Int[np.ndarray, " P"]:
     """Each piece gets a track, from the cheapest one-to-one matching of ends to starts."""
     count, pieces = len(ends.time), np.arange(len(ends.time))
     # Ending unjoined is a match too, each with a column of its own.
     unjoined = np.full(count, highest_cost), pieces, count + pieces
-    links = [unjoined, *_cheap_links(ends, starts, colours, highest_cost)]
+    links = [unjoined, *_cheap_links(ends, starts, colours, path, highest_cost)]
     cost, before, after = (np.concatenate(parts) for parts in zip(*links, strict=True))
     # A sparse matrix would take a cost of 0 for no link.
     before, after = min_weight_full_bipartite_matching(sparse.csr_array((cost + 1, (before, after))))
@@ -118,22 +139,22 @@ def _linked(
 
 
 def _cheap_links(
-    ends: _Ends, starts: _Ends, colours: Float[np.ndarray, "P D"] | None, highest_cost: float
+    ends: _Ends, starts: _Ends, colours: Float[np.ndarray, "P D"] | None, path: CameraPath | None, highest_cost: float
 ) -> list[tuple[Float[np.ndarray, " E"], Int[np.ndarray, " E"], Int[np.ndarray, " E"]]]:
     """Each chunk of links has their costs, the pieces that end and the pieces that begin."""
     start_time = -starts.time
     by_start = np.argsort(start_time, kind="stable")
     first_candidate = np.searchsorted(start_time[by_start], ends.time, "right")
     candidates = np.searchsorted(start_time[by_start], ends.time + _LONGEST_GAP_SECONDS, "right") - first_candidate
-    roots = None if colours is None else np.sqrt(colours / np.maximum(colours.sum(1, keepdims=True), 1))
+    roots = None if colours is None else unit_roots(colours)
 
     links = []
     for part in chunks(candidates, _CANDIDATES_AT_ONCE):
         place_in_part, candidate = spread(candidates[part])
         before = part.start + place_in_part
         after = by_start[first_candidate[before] + candidate]
-        hellinger = None if roots is None else np.linalg.norm(roots[before] - roots[after], axis=1) / 2**0.5
-        cost = _cost(ends.of(before), starts.of(after), hellinger)
+        distance = None if roots is None else hellinger(np.vecdot(roots[before], roots[after]))
+        cost = _cost(ends.of(before), starts.of(after).seen_from(ends.frame[before], path), distance)
         cheap = cost < highest_cost
         links.append((cost[cheap], before[cheap], after[cheap]))
     return links

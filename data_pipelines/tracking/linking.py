@@ -1,62 +1,62 @@
-"""Linking turns detections into tracks: it drops duplicate boxes, runs ByteTrack, and stitches its fragments."""
+"""Linking turns detections into tracks: people are followed from frame to frame, and the pieces are stitched."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
-from data_pipelines.errors import needs_extra
+from data_pipelines.footage.base import Size
+from data_pipelines.footage.pictures import pictures
+from data_pipelines.footage.video import VideoBroke
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import track
 from data_pipelines.tracking.detections import Detections
-from data_pipelines.tracking.duplicates import distinct, usual_step
+from data_pipelines.tracking.journal import Journal
+from data_pipelines.tracking.motion import spaced
 from data_pipelines.tracking.stitching import stitched
+from data_pipelines.tracking.watching import Glance, Linker
 
-_STARTING_CONFIDENCE = 0.7
-_LEAST_IOU = 0.3
-# A track that is lost for longer than both of these is better found again by stitching.
-_LOST_SECONDS, _LOST_STEPS = 0.7, 1.5
-_BUFFER_FPS = 30  # ByteTrack counts its buffer at this rate, whatever the video's
-_WIDEST_MARGIN = 0.5  # of a box's size
-_NO_FRAGMENT = -1
+_COLOURED_HEIGHT = 96  # pixels of the median person, in the image that colours are taken from
 
 
 def linked(detections: Detections) -> Scene:
-    scene = detections.scene
+    scene, pieces = detections.scene, detections.pieces
     if not len(scene.row_box):
-        return scene
-    confidence = detections.confidence[np.array(scene.ids)[scene.row_person]]
-    kept = np.concatenate([distinct(scene.row_box[rows], confidence[rows]) for rows in scene.rows_by_frame()])
-    scene, confidence = scene.only(kept), confidence[kept]
-    fragment = _byte_track(scene, confidence)
-    # ByteTrack names no track at its first box, so each confident box that it left out is a fragment too.
-    is_left_out = fragment == _NO_FRAGMENT
-    kept = ~is_left_out | (confidence >= _STARTING_CONFIDENCE)
-    fragment = np.where(is_left_out, -1 - np.arange(len(fragment)), fragment)
-    if not kept.any():
-        return scene.only(kept).tidied()
-    return stitched(scene.only(kept), fragment[kept])
+        return scene.tidied()
+    box_of_row = np.array(scene.ids)[scene.row_person]
+    confidence = detections.confidence[box_of_row]
+    if pieces is None:
+        journal = _followed(scene, confidence, detections.sure)
+        scene, pieces = dataclasses.replace(scene, camera=journal.camera()), journal.pieces()
+    else:
+        pieces = pieces._replace(of_box=pieces.of_box[box_of_row])
+    return stitched(scene, confidence >= detections.sure, pieces)
 
 
-def _byte_track(scene: Scene, confidence: Float[np.ndarray, " R"]) -> Int[np.ndarray, " R"]:
-    """Each row gets the number of its fragment, or `_NO_FRAGMENT`."""
-    with needs_extra("track", "Linking detections that have no ids"):
-        import supervision
-        import trackers
+def _followed(scene: Scene, confidence: Float[np.ndarray, " R"], sure: float) -> Journal:
+    linker, journal = Linker(scene.image_size if scene.footage else None), Journal()
+    people = np.column_stack([scene.corners(slice(None)), confidence])
+    rows = dict(zip(scene.frames.tolist(), scene.rows_by_frame(), strict=True))
+    for glance in _glances(scene, linker.meter.grey_size if linker.meter else None):
+        journal.add(linker.see(glance, people[rows[glance.frame]] if glance.frame in rows else None, sure))
+    return journal
 
-    step = usual_step(scene)
-    tracker = trackers.ByteTrackTracker(
-        lost_track_buffer=round(_BUFFER_FPS * max(_LOST_SECONDS, _LOST_STEPS * step)),
-        frame_rate=1 / step,
-        track_activation_threshold=_STARTING_CONFIDENCE,
-        minimum_iou_threshold=_LEAST_IOU,
-        # At a few frames a second a walker's boxes no longer overlap, so they are compared with a margin.
-        iou=trackers.BIoU(buffer_ratio=min(step, _WIDEST_MARGIN)),
-    )
-    fragment = np.full(len(confidence), _NO_FRAGMENT)
-    for rows, second in zip(track(scene.rows_by_frame(), "Linking"), scene.seconds.tolist(), strict=True):
-        boxes = supervision.Detections(
-            scene.row_box[rows], confidence=confidence[rows], data={"row": np.arange(rows.start, rows.stop)}
-        )
-        found = tracker.update(boxes, timestamp=second)
-        if len(found):
-            fragment[np.asarray(found.data["row"])] = found.tracker_id
-    return fragment
+
+def _glances(scene: Scene, grey_size: Size | None) -> Iterator[Glance]:
+    """These are the frames that have boxes and, where there are pixels, enough of those between them."""
+    seconds = dict(zip(scene.frames.tolist(), scene.video_seconds(scene.frames).tolist(), strict=True))
+    if scene.footage is not None and grey_size is not None:
+        frames = np.array(scene.footage.numbers)
+        frames = frames[(frames >= scene.frames[0]) & (frames <= scene.frames[-1])]
+        frames = frames[spaced(scene.video_seconds(frames), needed=set(frames.searchsorted(scene.frames).tolist()))]
+        scale = min(_COLOURED_HEIGHT / np.median(scene.sampled().heights), 1)
+        width, height = (max(round(side * scale), 1) for side in scene.size_of_image())
+        decoded = track(pictures(scene.footage, frames.tolist(), grey_size), "Linking", len(frames))
+        with contextlib.suppress(VideoBroke):  # the rest is linked without pixels
+            for (picture, grey), frame, second in zip(decoded, frames, scene.video_seconds(frames), strict=True):
+                has_boxes = seconds.pop(frame, None) is not None
+                yield Glance(int(frame), float(second), grey, picture.rgb((width, height)) if has_boxes else None)
+    for frame, second in track(seconds.items(), "Linking", len(seconds)):
+        yield Glance(frame, second, None, None)

@@ -1,4 +1,3 @@
-import json
 import sys
 from unittest import mock
 
@@ -7,7 +6,6 @@ import pytest
 from PIL import Image
 
 from data_pipelines.errors import InputError
-from data_pipelines.footage.base import digest
 from data_pipelines.footage.frame_array import FrameArray
 from data_pipelines.footage.video import VideoBroke
 from data_pipelines.tracking.detector import Detector
@@ -34,14 +32,15 @@ class Batched:
 
 def lefts(detector, footage=FOOTAGE):
     scene = detector.run(footage, SECONDS).scene
-    assert scene.frames.tolist() == scene.row_box[:, 0].tolist()
-    return scene.frames.tolist()
+    frames = scene.frames[scene.row_time].tolist()
+    assert frames == scene.row_box[:, 0].tolist()
+    return frames
 
 
 def test_a_detect_gets_batches_and_is_cached_under_its_name(tmp_path):
     for name, batches in [("mine", [4, 4, 2]), ("mine", []), ("another", [4, 4, 2])]:
         detect = Batched(name)
-        assert lefts(Detector(detect, cache=tmp_path)) == list(range(1, 11))
+        assert lefts(Detector(detect, 3, tmp_path)) == list(range(1, 11))
         assert detect.batches == batches
 
 
@@ -50,21 +49,29 @@ def test_a_function_of_one_image_is_never_cached(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_log_in_the_released_format_is_used_without_pytorch(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    key = digest(["facebook/detr-resnet-50", FOOTAGE.version([1, 4, 7, 10])])
-    lines = [[1, [[1, 0, 6, 9, 0.9]]], [4, []], [7, [[7, 0, 12, 9, 0.9]]], [10, []]]
-    (tmp_path / f".detections-{key}.jsonl").write_text("".join("\n" + json.dumps(line) for line in lines) + "\n[13, [[")
-    assert lefts(Detector(rate=1, cache=tmp_path)) == [1, 7]
+def test_an_interrupted_run_goes_on_after_half_a_line(tmp_path):
+    class Interrupted(Batched):
+        def __call__(self, images):
+            if self.batches:
+                raise KeyboardInterrupt
+            return super().__call__(images)
+
+    with pytest.raises(KeyboardInterrupt):
+        lefts(Detector(Interrupted("mine"), 3, tmp_path))
+    (log,) = tmp_path.iterdir()
+    log.write_text(log.read_text() + "\n[5, 8, 8, [[")
+    assert lefts(Detector(detect := Batched("mine"), 3, tmp_path)) == list(range(1, 11))
+    assert detect.batches == [4, 2]
 
 
 def test_the_frames_before_a_break_are_all_detected():
     class Breaking(FrameArray):
         def read(self, frames, size=None):
             yield from super().read(frames[:6], size)
-            raise VideoBroke(self.path, 6)
+            if len(frames) > 6:
+                raise VideoBroke(self.path, 6)
 
-    assert lefts(Detector(Batched("mine")), Breaking(FOOTAGE.frames)) == [1, 2, 3, 4, 5, 6]
+    assert lefts(Detector(Batched("mine"), 3), Breaking(FOOTAGE.frames)) == [1, 2, 3, 4, 5, 6]
 
 
 def test_rows_of_another_width_are_refused():

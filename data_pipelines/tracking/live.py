@@ -1,0 +1,66 @@
+"""People are tracked in a stream, from its past alone and in bounded memory."""
+
+import itertools
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from data_pipelines.camera.steadying import Steadier
+from data_pipelines.errors import InputError
+from data_pipelines.footage.pictures import picture_of
+from data_pipelines.tracking.detector import Detector
+from data_pipelines.tracking.motion import SHORTEST_STEP_SECONDS
+from data_pipelines.tracking.watching import Watcher
+
+if TYPE_CHECKING:
+    import av
+
+_LEAST_SURE_LOOKS = 2
+_MOST_MISSED_LOOKS = 1
+_LONGEST_PAUSE_SECONDS = 10.0
+"""After a longer one, such as a lost connection, nobody is known again."""
+
+
+class Tracked(NamedTuple):
+    ids: Int[np.ndarray, " N"]
+    """They count from 1, and none is used again."""
+    boxes: Float[np.ndarray, "N 4"]
+    """These are corners in the upright frame's pixels."""
+    steady_boxes: Float[np.ndarray, "N 4"]
+    """The camera's motion is taken out of these."""
+
+
+class LiveTracker:
+    def __init__(self, detector: Detector) -> None:
+        self._finder, self._rate = detector.finder(), detector.rate
+        self._watcher: Watcher | None = None
+        self._seconds = -math.inf
+        self._steadier = Steadier((1, 1))
+        self._new_ids = itertools.count(1)
+        self._ids: dict[int, int] = {}
+        self._tracked = Tracked(np.zeros(0, int), np.zeros((0, 4)), np.zeros((0, 4)))
+
+    def update(self, frame: "av.VideoFrame", seconds: float) -> Tracked:
+        """Frames may come at any spacing. One that closely follows the last costs nothing, and gets its result."""
+        elapsed = seconds - self._seconds
+        if not (math.isfinite(seconds) and elapsed >= 0):
+            raise InputError(f"A stream's times must rise, but {seconds} follows {self._seconds}.")
+        if elapsed < min(SHORTEST_STEP_SECONDS, 0.5 / self._rate if self._rate else math.inf):
+            return self._tracked
+        picture = picture_of(frame)
+        if self._watcher is None or self._watcher.size != picture.size or elapsed > _LONGEST_PAUSE_SECONDS:
+            self._watcher, self._ids = Watcher(self._finder, picture.size, self._rate), {}
+            self._steadier = Steadier(picture.size)
+        watcher, self._seconds = self._watcher, seconds
+        (seen,) = watcher.follow([watcher.glance(0, seconds, picture, picture.grey(watcher.grey_size))])
+        self._steadier.update(seen.camera, seconds)
+
+        people = watcher.linker.follower.people
+        people = people.only(people.sure_looks >= _LEAST_SURE_LOOKS)
+        self._ids = {own: self._ids.get(own) or next(self._new_ids) for own in people.id.tolist()}
+        people = people.only(people.missed_looks <= _MOST_MISSED_LOOKS)
+        ids = np.array([self._ids[own] for own in people.id.tolist()], int)
+        self._tracked = Tracked(ids, people.box, self._steadier.steadied(people.box))
+        return self._tracked

@@ -1,0 +1,114 @@
+"""A watcher takes a video's frames in order, spends the detector on some, and follows the people through all."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from data_pipelines.camera.similarity import Similarity, identity
+from data_pipelines.footage.base import Size
+from data_pipelines.footage.pictures import Grey, Picture, Rgb
+from data_pipelines.tracking.attention import Attention
+from data_pipelines.tracking.colours import clothes
+from data_pipelines.tracking.confidence import ConfidenceScale
+from data_pipelines.tracking.detections import surest_first
+from data_pipelines.tracking.duplicates import distinct
+from data_pipelines.tracking.finding import Finder, Question
+from data_pipelines.tracking.following import Follower, Look
+from data_pipelines.tracking.motion import MotionMeter
+from data_pipelines.tracking.seam import Found, ScoredBoxes
+
+NO_PIECE = -1
+
+
+class Glance(NamedTuple):
+    """This is all that is kept of a frame until its turn comes."""
+
+    frame: int
+    seconds: float
+    grey: Grey | None
+    image: Rgb | None
+    """It is there if the frame has boxes, or is to get them."""
+
+
+class Sighting(NamedTuple):
+    """These are one frame's boxes, surest first."""
+
+    people: ScoredBoxes
+    piece: Int[np.ndarray, " N"]
+    """A second box on one person has `NO_PIECE`."""
+    colours: Float[np.ndarray, "N D"] | None
+
+
+class Seen(NamedTuple):
+    frame: int
+    camera: Similarity
+    is_cut: bool
+    sighting: Sighting | None
+    furniture: Float[np.ndarray, "M 6"] | None = None
+
+
+class Linker:
+    """It follows people through frames whose boxes are given, with pixels or without."""
+
+    def __init__(self, size: Size | None) -> None:
+        self.follower, self._size = Follower(), size
+        self.meter = None if size is None else MotionMeter(size)
+
+    def see(self, glance: Glance, people: ScoredBoxes | None, sure: float) -> Seen:
+        """A box is sure from the confidence `sure` on. Others only continue the tracks that have had a sure one."""
+        motion, known = None, self.follower.people
+        if self.meter is not None and glance.grey is not None:
+            in_view = known.box[(known.sure_looks > 0) & (known.missed_looks == 0)]
+            motion = self.meter.measure(glance.grey, in_view if people is None else people[people[:, 4] >= sure, :4])
+        self.follower.advance(glance.seconds, motion)
+        sighting = None if people is None else self._sighting(people, sure, glance.image)
+        if motion is None:
+            return Seen(glance.frame, identity(), False, sighting)
+        return Seen(glance.frame, motion.camera, motion.is_cut, sighting)
+
+    def _sighting(self, people: ScoredBoxes, sure: float, image: Rgb | None) -> Sighting:
+        boxes, confidence, colours = people[:, :4], people[:, 4], None
+        if image is not None and self._size is not None:
+            colours = clothes(image, boxes * np.tile(np.divide(image.shape[1::-1], self._size), 2))
+        kept, piece = distinct(boxes, confidence), np.full(len(people), NO_PIECE)
+        piece[kept] = self.follower.observe(
+            Look(boxes[kept], confidence[kept] >= sure, None if colours is None else colours[kept])
+        )
+        return Sighting(people, piece, colours)
+
+
+class Watcher:
+    """Which frames are looked at is settled before the detector runs, so that it can take several at once."""
+
+    def __init__(self, finder: Finder, size: Size, rate: float | None, duration: float = math.inf) -> None:
+        self.linker, self.size, self._finder = Linker(size), size, finder
+        self.attention = Attention(size, finder.is_sized, rate, duration)
+        self.confidence = ConfidenceScale(finder.is_sized)
+        assert self.linker.meter is not None
+        self.grey_size = self.linker.meter.grey_size
+
+    def glance(self, frame: int, seconds: float, picture: Picture, grey: Grey) -> Glance:
+        size = self.attention.size_for(seconds)
+        return Glance(frame, seconds, grey, None if size is None else picture.rgb(size))
+
+    def follow(self, glances: Sequence[Glance]) -> Iterator[Seen]:
+        questions = [Question(glance.frame, glance.image) for glance in glances if glance.image is not None]
+        answers = iter(self._finder.answers(questions, self.size))
+        for glance in glances:
+            if glance.image is None:
+                seen = self.linker.see(glance, None, self.confidence.sure)
+            else:
+                seen = self._see(glance, next(answers))
+            self.attention.notice(self.linker.follower.people, camera_moves=bool((seen.camera != identity()).any()))
+            yield seen
+
+    def _see(self, glance: Glance, found: Found) -> Seen:
+        people = found.people[surest_first(found.people[:, :4], found.people[:, 4])]
+        self.confidence.add(people[:, 4])
+        sure = self.confidence.sure
+        _, top, _, bottom, confidence = people.T
+        self.attention.saw(glance.seconds, (bottom - top)[confidence >= sure] / self.size[1])
+        return self.linker.see(glance, people, sure)._replace(furniture=found.furniture)
