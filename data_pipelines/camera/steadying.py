@@ -14,6 +14,7 @@ _MOST_ROLL = math.radians(3)
 _MOST_TILT = 0.25  # of the picture's height
 _FOLLOWING_SECONDS = 2.0
 """What exceeds a limit fades with this time constant, so jolts are still taken out beyond it."""
+_MOST_EXCESS = 3  # times the limit
 
 
 class Steadier:
@@ -55,5 +56,5 @@ class Steadier:
 
 
 def _eased(value: float, limit: float, kept: float) -> float:
-    within = min(max(value, -limit), limit)
-    return within + kept * (value - within)
+    excess = min(abs(value) - limit, _MOST_EXCESS * limit)
+    return math.copysign(limit + kept * excess, value) if excess > 0 else value
