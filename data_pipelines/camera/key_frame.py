@@ -93,7 +93,9 @@ class KeyFrame:
             criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03),
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
-        return found.reshape(-1, 2), (status.ravel() == 1) & (mismatch.ravel() < _MOST_MISMATCH * self._contrast)
+        is_found = status.ravel() == 1  # OpenCV leaves the others' mismatch unset
+        is_found[is_found] = mismatch.ravel()[is_found] < _MOST_MISMATCH * self._contrast[is_found]
+        return found.reshape(-1, 2), is_found
 
     def _fitted(
         self, found: Float[np.ndarray, "C 2"], is_found: Bool[np.ndarray, " C"]
