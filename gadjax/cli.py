@@ -52,6 +52,14 @@ def add_config(parser: argparse.ArgumentParser) -> None:
     add("--workdir", type=path, metavar="DIR", help="default: runs/<config name>")
 
 
+def add_cluster(parser: argparse.ArgumentParser, title: str) -> None:
+    add = parser.add_argument_group(title).add_argument
+    add("--distributed", action="store_true", help="find the others from the environment of Slurm or a TPU VM")
+    add("--coordinator", metavar="HOST:PORT", default=os.environ.get("JAX_COORDINATOR_ADDRESS"), help="process 0's")
+    add("--processes", type=int, metavar="N", default=os.environ.get("JAX_NUM_PROCESSES"))
+    add("--process", type=int, metavar="I", default=os.environ.get("JAX_PROCESS_ID"), help="this one, from 0")
+
+
 def parse(
     parser: argparse.ArgumentParser, argv: Sequence[str] | None, trains: bool = False
 ) -> tuple[argparse.Namespace, dict[str, str]]:
@@ -117,6 +125,11 @@ def forgo_default_cache() -> None:
         del os.environ["JAX_COMPILATION_CACHE_DIR"]
 
 
+def compile_apart() -> None:
+    """By default the processes of a job tune a GPU program together, and would wait for one that compiles another."""
+    os.environ["XLA_FLAGS"] = f"--xla_gpu_shard_autotuning=false {os.environ.get('XLA_FLAGS', '')}"
+
+
 def _cache_compiled_programs() -> None:
     """An empty JAX_COMPILATION_CACHE_DIR turns the cache off."""
     if "JAX_COMPILATION_CACHE_DIR" in os.environ:
@@ -180,6 +193,15 @@ def sigterm_requests() -> Iterator[Callable[[], bool]]:
     asked = threading.Event()
     with _on_sigterm(asked.set):
         yield asked.is_set
+
+
+def sigterm_interrupts() -> contextlib.AbstractContextManager[None]:
+    """Joining a job gives SIGTERM to JAX, which only notes it. In here it acts as Ctrl-C does."""
+
+    def interrupt() -> NoReturn:
+        raise KeyboardInterrupt
+
+    return _on_sigterm(interrupt)
 
 
 @contextlib.contextmanager

@@ -1,13 +1,15 @@
-"""Find who is together in a video or in a file of tracks, and write the groups, a report and an overlay."""
+"""Find who is together in videos or in a file of tracks, and write the groups, a report and an overlay."""
 
 import argparse
-import math
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from gadjax.api import load
+from gadjax import cli
 from gadjax.cli import command, existing, parse, path, run_as_program
+
+if TYPE_CHECKING:
+    from gadjax.predicting.request import Request
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -16,11 +18,17 @@ def _size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-@command()
-def main(argv: Sequence[str] | None = None) -> None:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("gadjax predict", description=__doc__)
     add = parser.add_argument
-    add("--video", type=existing, help="a video file, or a folder of numbered frames")
+    add(
+        "--video",
+        type=existing,
+        nargs="+",
+        action="extend",
+        default=[],
+        help="video files, a folder of them, or a folder of numbered frames",
+    )
     add(
         "--tracks",
         type=existing,
@@ -39,12 +47,35 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--panorama", action="store_true", help="the image's right edge joins its left")
     add("--metres-per-unit", type=float, metavar="M", help="the scale of ground positions that are not in metres")
     add("--detector", metavar="NAME_OR_FOLDER", help="for a video alone (default: facebook/detr-resnet-50)")
-    add("--detect-fps", type=float, metavar="F", help="how many frames a second the detector sees (default: 3)")
+    add("--detect-fps", type=float, metavar="F", help="frames a second to detect in (default: chosen from the video)")
     add("--no-overlay", action="store_true", help="skip groups.mp4 and the pictures of the groups")
-    options, overrides = parse(parser, argv)
+    cli.add_cluster(parser, "several processes that share many videos, each started with the same command")
+    return parser
+
+
+@command()
+def main(argv: Sequence[str] | None = None) -> None:
+    options, overrides = parse(parser := _parser(), argv)
     if not (options.video or options.tracks):
         parser.error("give --video, --tracks or both")
 
+    from gadjax.predicting.listing import is_one_video
+
+    if len(options.video) > 1 or not (options.tracks or is_one_video(options.video[0])):
+        _refuse(parser, options, "many videos, since each has its own people", "tracks", "ignore")
+        _predict_many(options, overrides)
+    else:
+        _refuse(parser, options, "one recording, which one process works on", "distributed", "coordinator")
+        _request(options, overrides).predict(options.tracks, next(iter(options.video), None), options.out)
+
+
+def _refuse(parser: argparse.ArgumentParser, options: argparse.Namespace, case: str, *names: str) -> None:
+    for name in names:
+        if getattr(options, name) != parser.get_default(name):
+            parser.error(f"--{name.replace('_', '-')} is not for {case}")
+
+
+def _request(options: argparse.Namespace, overrides: dict[str, str]) -> "Request":
     from data_pipelines.formats.tables import as_id
     from gadjax.models.options import Options
     from gadjax.storage.sources import DISTANCE, model_source
@@ -54,31 +85,32 @@ def main(argv: Sequence[str] | None = None) -> None:
     if options.model != DISTANCE:
         model_source(options.model)
 
-    from data_pipelines.footage.video import Video
-    from data_pipelines.output import check_writable, make_whole
-    from data_pipelines.terminal import console
-    from gadjax.detection.choice import FlaxFirstDetector, read_scene
-    from gadjax.report.prediction import write_prediction
-    from gadjax.results.folder import ResultFolder
+    from gadjax.detection.choice import FlaxFirstDetector
+    from gadjax.predicting.request import Request
 
-    result = ResultFolder(options.out, options.tracks, options.video).checked()
-    if options.tracks:
-        make_whole(options.tracks if options.tracks.is_dir() else options.tracks.parent)
-    chosen = {"model": options.detector, "rate": options.detect_fps, "cache": options.out}
+    chosen = {"model": options.detector, "rate": options.detect_fps}
     detector = FlaxFirstDetector(**{name: value for name, value in chosen.items() if value is not None})
-    settings = {name: getattr(options, name) for name in ("fps", "image_size", "metres_per_unit", "panorama")}
-    scene = read_scene(options.tracks, options.video, detector=detector, columns=options.columns, **settings)
-    if scene.reading.summary:
-        console.print(scene.reading.summary)
-    own_rate = scene.footage.fps if isinstance(scene.footage, Video) else None
-    if own_rate and not options.fps and not math.isclose(scene.frame_rate(), own_rate, rel_tol=0.01):
-        scene = scene.noting(
-            f"The frame rate is seqinfo.ini's {scene.fps:g}, and the video's own is {own_rate:g}. --fps replaces it."
-        )
-    result = result.for_scene(scene)
-    check_writable(result.path, result.replaced)  # only now is it known which pixels a scene folder has
-    found = load(options.model, overrides=overrides).predict(scene, **vars(asked))
-    write_prediction(result, scene, found, Path(options.model).name, not options.no_overlay)
+    reading = {name: getattr(options, name) for name in ("fps", "image_size", "metres_per_unit", "panorama", "columns")}
+    return Request(options.model, overrides, asked, detector, overlay=not options.no_overlay, **reading)
+
+
+def _predict_many(options: argparse.Namespace, overrides: dict[str, str]) -> None:
+    from gadjax.predicting.many import VideoList, predict_in_turn
+
+    if options.distributed or options.coordinator:
+        cli.compile_apart()
+
+        from gadjax.predicting.sharing import predict_together
+        from gadjax.training.cluster import Cluster
+        from gadjax.training.hosts import check_shared, joined
+
+        # They join first, so that a mistake in one process ends the others too.
+        with joined(Cluster(options.coordinator, options.processes, options.process)), cli.sigterm_interrupts():
+            check_shared(options.out, "--out", "results")
+            predict_together(videos := VideoList(options.video, options.out, _request(options, overrides)))
+    else:
+        predict_in_turn(videos := VideoList(options.video, options.out, _request(options, overrides)))
+    videos.conclude()
 
 
 if __name__ == "__main__":

@@ -2,11 +2,19 @@
 
 import argparse
 import contextlib
-import os
 from collections.abc import Sequence
 
 from gadjax.api import load_config
-from gadjax.cli import add_config, command, forgo_default_cache, parse, path, run_as_program, sigterm_requests
+from gadjax.cli import (
+    add_cluster,
+    add_config,
+    command,
+    forgo_default_cache,
+    parse,
+    path,
+    run_as_program,
+    sigterm_requests,
+)
 
 
 @command()
@@ -14,11 +22,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("gadjax train", description=__doc__)
     add_config(parser)
     parser.add_argument("--export", type=path, metavar="DIR", help="also write the trained model as one small folder")
-    add = parser.add_argument_group("several processes, each started with the same command and workdir").add_argument
-    add("--distributed", action="store_true", help="find the others from the environment of Slurm or a TPU VM")
-    add("--coordinator", metavar="HOST:PORT", default=os.environ.get("JAX_COORDINATOR_ADDRESS"), help="process 0's")
-    add("--processes", type=int, metavar="N", default=os.environ.get("JAX_NUM_PROCESSES"))
-    add("--process", type=int, metavar="I", default=os.environ.get("JAX_PROCESS_ID"), help="this one, from 0")
+    add_cluster(parser, "several processes, each started with the same command and workdir")
     options, overrides = parse(parser, argv, trains=True)
 
     from gadjax.training.cluster import Cluster

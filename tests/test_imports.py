@@ -25,7 +25,7 @@ LAYERS = [
     VERBS,
     ["cli", ""],
     ["api"],
-    ["experiment", "planning"],
+    ["experiment", "planning", "predicting"],
     ["report"],
     ["results", "evaluation", "training", "data"],
     ["models", "detection"],

@@ -63,9 +63,9 @@ def read_scene(
     boxes = Path(tracks).expanduser() if isinstance(tracks, str | os.PathLike) else tracks
     pixels = None if video is None else _path_or_array(video)
     settings = SceneInfo(fps, image_size, metres_per_unit, panorama, columns=stated_text(columns))
-    if boxes is None and isinstance(pixels, Path) and _tracks_in(pixels):
+    if boxes is None and isinstance(pixels, Path) and tracks_in(pixels):
         boxes, pixels = pixels, None
-    if isinstance(boxes, Path) and boxes.is_dir() and (_tracks_in(boxes) or not saved_frames(boxes)):
+    if isinstance(boxes, Path) and boxes.is_dir() and (tracks_in(boxes) or not saved_frames(boxes)):
         scene = _read_folder(boxes, settings, pixels, wants_pixels=True)
         if pixels is None:
             scene = _with_stored_camera(scene, boxes)
@@ -86,7 +86,7 @@ def read_scene(
 def _folder_of(tracks: Path) -> Path | None:
     """The result is the scene folder whose tracks these are."""
     whole = tracks.absolute()
-    return next((folder for folder in whole.parents[:2] if _tracks_in(folder) == whole), None)
+    return next((folder for folder in whole.parents[:2] if tracks_in(folder) == whole), None)
 
 
 def _with_stored_camera(scene: Scene, folder: Path) -> Scene:
@@ -107,7 +107,7 @@ def _settings_beside(tracks: object, pixels: object) -> SceneInfo:
         for name in (*TRACK_FILES, "det/det.txt"):
             if (whole := tracks.absolute()).match(name):
                 return read_seqinfo(whole.parents[name.count("/")] / "seqinfo.ini", _is_video(pixels))
-        if tracks == _tracks_in(tracks.parent):
+        if tracks == tracks_in(tracks.parent):
             return read_seqinfo(tracks.parent / "seqinfo.ini", _is_video(pixels))
     if isinstance(pixels, Path):
         settings = read_seqinfo(pixels.absolute().parent / "seqinfo.ini", _is_video(pixels))
@@ -120,14 +120,14 @@ def _is_video(pixels: object) -> bool:
     return isinstance(pixels, Path) and pixels.is_file()
 
 
-def _tracks_in(folder: Path) -> Path | None:
+def tracks_in(folder: Path) -> Path | None:
     return next((folder / name for name in _TRACK_SOURCES if (folder / name).is_file()), None)
 
 
 def _read_folder(
     folder: Path, settings: SceneInfo, pixels: Pixels | None, wants_pixels: bool, default_fps: float | None = None
 ) -> Scene:
-    if (tracks := _tracks_in(folder)) is None:
+    if (tracks := tracks_in(folder)) is None:
         raise InputError(f"{folder} has no {' or '.join(_TRACK_SOURCES)}")
     settings = settings.over(read_seqinfo(folder / "seqinfo.ini", _is_video(pixels)))
     scene = dataclasses.replace(read_tracks(tracks, settings.columns), name=folder.resolve().name)

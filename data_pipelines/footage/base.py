@@ -15,7 +15,10 @@ Size = tuple[int, int]
 """Width and height."""
 
 FRAME_FOLDER = "img1"
-VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv", ".ts", ".mts", ".m2ts")
+VIDEO_SUFFIXES = (
+    *(".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv", ".ts", ".mts", ".m2ts"),
+    *(".flv", ".ogv", ".3gp", ".mxf", ".asf", ".vob", ".dav", ".h264", ".h265", ".mjpeg", ".y4m"),
+)
 _WHITE_IN_8_BITS, _WHITE_IN_16_BITS = 255, 65_535
 
 

@@ -64,15 +64,9 @@ def load(
     `precision` replaces an activity model's own: `float32`, `bfloat16`, or `auto` for bfloat16 on accelerators.
     `overrides` sets what a checkpoint can't show, such as `{"model.heads": 8}`.
     """
-    from gadjax.models.distance import DistanceModel
-    from gadjax.models.loading import load_trained
-    from gadjax.storage.sources import DISTANCE
+    from gadjax.models.choice import load_model
 
-    if path != DISTANCE:
-        return load_trained(path, overrides, precision)
-    if overrides:
-        raise InputError(f"The distance rule has no {next(iter(overrides))}, nor any other setting.")
-    return DistanceModel()
+    return load_model(path, precision, overrides)
 
 
 def evaluate_model(

@@ -55,7 +55,7 @@ def score_predictions(
         "activities": list(data.activities),
         "notes": list(data.notes),
         "seed": settings.seed if settings else None,
-        "versions": {name: _version(name) for name in packages},
+        "versions": {name: installed_version(name) for name in packages},
     }
     return Evaluation(data, split, benchmark, predictions, results, metrics)
 
@@ -75,7 +75,7 @@ def activities_not_in_training(data: DataSet) -> dict[str, list[str]]:
     return untrained
 
 
-def _version(package: str) -> str:
+def installed_version(package: str) -> str:
     try:
         return importlib.metadata.version(package)
     except importlib.metadata.PackageNotFoundError:

@@ -78,7 +78,7 @@ def connect(peers: Peers) -> None:
         os.close(printed)
 
 
-def check_shared(workdir: Path) -> None:
+def check_shared(workdir: Path, option: str = "--workdir", noun: str = "workdir") -> None:
     """Every process reads the checkpoints that the lead writes. A file under a new name shows whether it can."""
     mark = workdir / f".shared-{from_lead(secrets.token_hex)}"
     if is_lead():
@@ -91,6 +91,6 @@ def check_shared(workdir: Path) -> None:
     if blind:
         wait_for_all("mark removed")
         raise InputError(
-            f"Process {', '.join(blind)} doesn't see process 0's workdir. Give all of them one --workdir on a file "
-            "system that they share, such as NFS or Lustre."
+            f"Process {', '.join(blind)} doesn't see process 0's {noun}. Give all of them one {option} "
+            "on a file system that they share, such as NFS or Lustre."
         )

@@ -1,0 +1,1 @@
+"""The jobs of `predict`: one recording, many videos, or a live one."""
