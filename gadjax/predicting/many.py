@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
+from data_pipelines.datasets.scene_folder import tracks_in
 from data_pipelines.errors import InputError
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import console
@@ -53,7 +54,9 @@ class VideoList:
         if finished := len(self.videos) - len(self.waiting):
             console.print(f"An earlier run has finished {finished:,} of the {len(self.videos):,} videos.")
         if self.waiting:
-            self.request.model  # noqa: B018
+            _ = self.request.model
+        if not all(tracks_in(self.videos[place]) for place in self.waiting):
+            _ = self.request.detect
         if writes_summary:
             self.summarise()
 

@@ -1,6 +1,5 @@
 """What a user asks of every recording, and the work on one of them."""
 
-import dataclasses
 import functools
 import math
 from collections.abc import Mapping
@@ -15,6 +14,7 @@ from data_pipelines.output import check_writable, make_whole
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import console
 from data_pipelines.tracking.detector import Detector
+from data_pipelines.tracking.seam import Detect, SizedDetect
 from gadjax.detection.choice import FlaxFirstDetector, read_scene
 from gadjax.evaluation.of_predictions import installed_version
 from gadjax.models.base import Model
@@ -47,8 +47,8 @@ class Request:
         return load_model(self.model_name, overrides=self.overrides)
 
     @functools.cached_property
-    def _shared_detector(self) -> Detector:
-        return dataclasses.replace(self.detector, model=self.detector._as_detect())
+    def detect(self) -> Detect | SizedDetect:
+        return self.detector._as_detect()
 
     @functools.cached_property
     def version(self) -> str:
@@ -79,7 +79,7 @@ class Request:
             image_size=self.image_size,
             metres_per_unit=self.metres_per_unit,
             panorama=self.panorama,
-            detector=dataclasses.replace(self.detector if tracks else self._shared_detector, cache=cache),
+            detector=_SharingDetector(self.detector.model, self.detector.rate, cache, request=self),
             columns=self.columns,
         )
         if scene.reading.summary:
@@ -91,6 +91,16 @@ class Request:
                 "--fps replaces it."
             )
         return scene
+
+
+@dataclass(frozen=True, kw_only=True)
+class _SharingDetector(Detector):
+    """Each recording has a cache of its own, and all use their request's one copy of the weights."""
+
+    request: Request
+
+    def _as_detect(self) -> Detect | SizedDetect:
+        return self.request.detect
 
 
 def _version_of_model(name: str) -> list[str]:

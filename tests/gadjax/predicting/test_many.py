@@ -264,7 +264,7 @@ def test_two_processes_share_the_videos_and_the_free_one_takes_the_rest(start, v
     # Process 1 starts on the second largest video, and can't finish before process 0 is through two others.
     pair = start(plugin_for(tmp_path), held_up(tmp_path, until=out / "d" / "groups.json"))
     for process in pair:
-        printed, _ = process.communicate(timeout=300)
+        printed, _ = process.communicate(timeout=120)
         assert process.returncode == 2 and "1 of 4 videos failed" in printed and "b.mp4" in printed, printed
     assert (tmp_path / "took c.MP4").exists() and not (tmp_path / "took a.mp4").exists()
     assert summary(out, "status", "groups") == [("done", "1"), ("failed", ""), ("done", "0"), ("done", "0")]
@@ -284,6 +284,6 @@ def test_sigterm_ends_a_process_of_a_job(start, tmp_path):
 
 def test_processes_with_other_options_are_told(start, tmp_path):
     pair = start(QUICK, [*QUICK, "--threshold", "0.9"])
-    printed = "".join(process.communicate(timeout=300)[0] for process in pair)
+    printed = "".join(process.communicate(timeout=120)[0] for process in pair)
     assert "Process 1 has other videos or options" in printed and all(process.returncode for process in pair)
     assert not any((tmp_path / "out").iterdir())
