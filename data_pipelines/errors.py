@@ -35,9 +35,7 @@ def needs_extra(extra: str, job: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        # OpenCV's usual build wants a desktop's libraries, which servers lack.
-        lacks_library = "cannot open shared object" in str(error)
-        remedy = "apt-get install libgl1 libglib2.0-0" if lacks_library else f'pip install "gadjax[{extra}]"'
+        remedy = f'pip install "gadjax[{extra}]"'
         raise InputError(f"{job} needs more than is installed ({str(error).strip()}). Run: {remedy}") from None
 
 

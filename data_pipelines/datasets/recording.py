@@ -18,6 +18,7 @@ from data_pipelines.formats.tracks import is_written_by_predict
 from data_pipelines.scene import Scene
 from data_pipelines.tracking.detections import Detections
 from data_pipelines.tracking.detector import Detector
+from data_pipelines.tracking.furniture import with_tables
 from data_pipelines.tracking.linking import linked
 
 Pixels = Path | np.ndarray
@@ -57,7 +58,7 @@ def assembled(
     if not is_own:
         scene = in_pixels(scene, scene.image_size)
     if isinstance(tracks, Detections):
-        scene = linked(tracks._replace(scene=scene))
+        scene = with_tables(linked(tracks._replace(scene=scene)), tracks)
     if settings.panorama and (scene.on_ground or scene.image_size is None):
         raise InputError(f"{scene.name}: a panorama needs boxes, and a video or an image size.")
     if scene.image_size and not scene.on_ground and len(scene.row_box):

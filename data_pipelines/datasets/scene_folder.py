@@ -19,6 +19,7 @@ from data_pipelines.formats.camera_csv import CAMERA_FILE, read_camera_path
 from data_pipelines.formats.groups_by_frame import GROUPS_BY_FRAME, read_groups_by_frame
 from data_pipelines.formats.groups_csv import read_groups
 from data_pipelines.formats.seqinfo import SceneInfo, read_seqinfo
+from data_pipelines.formats.table_boxes_csv import TABLES_FILE, read_table_boxes
 from data_pipelines.formats.track_columns import Columns, stated_text
 from data_pipelines.formats.track_tools import saved_frames
 from data_pipelines.formats.tracks import TrackSource, is_written_by_predict, read_boxes, read_tracks
@@ -78,8 +79,10 @@ def read_scene(
     scene = assembled(found, pixels, settings, detector)
     if not isinstance(found, Scene):  # the camera was measured for linking
         return scene
-    if pixels is None and isinstance(boxes, Path) and (folder := _folder_of(boxes)):
-        return _with_stored_camera(scene, folder)
+    if isinstance(boxes, Path) and (folder := _folder_of(boxes)):
+        scene = _with_stored_tables(scene, folder)
+        if pixels is None:
+            return _with_stored_camera(scene, folder)
     return with_measured_camera(scene)
 
 
@@ -95,6 +98,12 @@ def _with_stored_camera(scene: Scene, folder: Path) -> Scene:
     if scene.image_size is None:
         raise InputError(f"{folder / CAMERA_FILE} needs a video, --image-size, or imWidth and imHeight in seqinfo.ini.")
     return dataclasses.replace(scene, camera=read_camera_path(folder / CAMERA_FILE))
+
+
+def _with_stored_tables(scene: Scene, folder: Path) -> Scene:
+    if not (folder / TABLES_FILE).exists() or scene.on_ground:
+        return scene
+    return dataclasses.replace(scene, tables=read_table_boxes(folder / TABLES_FILE))
 
 
 def _path_or_array(video: str | Path | ArrayLike) -> Pixels:
@@ -135,7 +144,7 @@ def _read_folder(
         pixels = _find_pixels(folder, settings.pixels or FRAME_FOLDER)
     if scene.fps is None and not _is_video(pixels):
         settings = settings.over(SceneInfo(default_fps))
-    return assembled(scene, pixels, settings)
+    return _with_stored_tables(assembled(scene, pixels, settings), folder)
 
 
 def read_scene_folder(folder: Path, pixels: bool = True, fps: float | None = None) -> Scene:

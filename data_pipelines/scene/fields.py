@@ -13,6 +13,7 @@ from data_pipelines.camera.path import CameraPath
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import Footage
 from data_pipelines.grouping import Grouping, TrackId
+from data_pipelines.scene.table_boxes import TableBoxes
 from data_pipelines.terminal import printable
 
 BODY_METRES = 1.7
@@ -97,6 +98,8 @@ class SceneFields:
     """The point that `row_box` counts from. It is moved only where 32 bits must hold positions far out on a map."""
     camera: CameraPath | None = None
     """How the camera moved, if it did. The boxes stay in the pixels of their own frames."""
+    tables: TableBoxes | None = None
+    """The tables that the people may sit at, if any were found or given."""
 
     def __post_init__(self) -> None:
         # Both may hold a file's name, whose bytes need not be text.

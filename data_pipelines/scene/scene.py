@@ -18,8 +18,8 @@ from data_pipelines.scene.clock import SceneClock
 from data_pipelines.scene.fields import ROW_FIELDS, RowChoice
 
 _SAMPLE_ROWS = 1 << 20
-_USUAL_FPS = 25
-"""Where the frame rate is unknown, this sets how fast a steady view follows the camera."""
+USUAL_FPS = 25
+"""Where the frame rate is unknown, this sets how fast a steady view follows the camera, and what counts as staying."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +135,7 @@ class Scene(SceneClock, SceneAttendance):
         """The result has its boxes where a still camera would have seen them, and so has no `camera`."""
         if self.camera is None or not self.camera.moves:
             return self
-        corrections = self.camera.corrections(self.frames, self.fps or _USUAL_FPS, self.size_of_image())
+        corrections = self.camera.corrections(self.frames, self.fps or USUAL_FPS, self.size_of_image())
         row_box = np.empty_like(self.row_box)
         for rows in row_chunks(len(row_box)):
             row_box[rows] = moved_boxes(self.corners(rows), corrections[self.row_time[rows]])

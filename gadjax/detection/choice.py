@@ -11,14 +11,14 @@ from data_pipelines.formats.track_columns import Columns
 from data_pipelines.formats.tracks import TrackSource
 from data_pipelines.scene import Scene
 from data_pipelines.tracking.detector import Detector
-from data_pipelines.tracking.seam import Detect
+from data_pipelines.tracking.seam import Detect, SizedDetect
 from gadjax.detection.checkpoint import plain_detr
 
 
 class FlaxFirstDetector(Detector):
     """This is `gadjax.Detector`. `model` is a name on huggingface.co, a folder, a `Detect` or a function."""
 
-    def _as_detect(self) -> Detect:
+    def _as_detect(self) -> Detect | SizedDetect:
         return self._in_flax or super()._as_detect()
 
     @functools.cached_property

@@ -24,16 +24,6 @@ _SHORTEST_SECONDS = 1.0
 TIME_TOLERANCE = 1e-6
 
 
-def episodes(
-    scene: Scene,
-    scorer: TimedScorer,
-    threshold: float,
-    min_seconds: float | None = None,
-    ignore: Collection[TrackId] = (),
-) -> Grouping:
-    return episodes_at(scene, judged(scene, scorer, ignore), threshold, scorer.activities, min_seconds)
-
-
 def episodes_at(
     scene: Scene, scores: Judged, threshold: float, activities: Sequence[str] = (), min_seconds: float | None = None
 ) -> Grouping:

@@ -12,9 +12,10 @@ from data_pipelines.grouping import Group, Grouping, TrackId
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import track
 from data_pipelines.tracking.reused_ids import predict_by_appearance
-from gadjax.grouping.episodes import episodes, least_span, without
+from gadjax.grouping.episodes import episodes_at, judged, least_span, sighting_of_rows, without
 from gadjax.grouping.intervals import TimedScorer
 from gadjax.grouping.meetings import groups_that_meet
+from gadjax.grouping.seating import weighed_by_tables
 from gadjax.grouping.stream import Stream
 from gadjax.models.base import Config, Net, PairScorer, Predictor, Store, TrainedModel
 from gadjax.models.options import Options, as_ids
@@ -36,6 +37,27 @@ class Scorer(PairScorer, TimedScorer, Protocol):
     """It judges whole recordings, and instants."""
 
 
+def _groups_of_recording(scene: Scene, scorer: Scorer, threshold: float) -> list[Group]:
+    steady = scene.steadied()
+    scores = scorer.pair_scores(steady)
+    if scene.tables is not None:
+        person_of = {track: person for person, track in enumerate(scene.ids)}
+        edges = np.array([person_of[track] for track in scores.people], int)[scores.edges]
+        affinity = weighed_by_tables(scene, scene.row_person, edges, scores.affinity)
+        scores = dataclasses.replace(scores, affinity=affinity)
+    return groups_that_meet(steady, scores, threshold)
+
+
+def _episodes(scene: Scene, scorer: Scorer, threshold: float, options: Options) -> Grouping:
+    """The model sees a steady view. Tables are in the frames' own pixels, so they meet the scene's own boxes."""
+    scores = judged(scene.steadied(), scorer, options.ignore)
+    if scene.tables is not None:
+        seen = without(scene, options.ignore)
+        affinity = weighed_by_tables(seen, sighting_of_rows(seen, scores), scores.edges, scores.affinity)
+        scores = scores._replace(affinity=affinity)
+    return episodes_at(scene, scores, threshold, scorer.activities, options.min_seconds)
+
+
 class OverTime(Predictor):
     """A pair model that finds episodes, in a recording or in a live stream."""
 
@@ -49,10 +71,10 @@ class OverTime(Predictor):
 
     def find(self, scene: Scene, options: Options) -> Grouping:
         threshold = options.threshold or self.usual_threshold()
-        scene, scorer = scene.steadied(), self.scorer_for(threshold)
+        scorer = self.scorer_for(threshold)
         if options.whole_recording:
-            return whole_groups(scene, lambda one: groups_that_meet(one, scorer.pair_scores(one), threshold), options)
-        return episodes(scene, scorer, threshold, options.min_seconds, options.ignore)
+            return whole_groups(scene, lambda one: _groups_of_recording(one, scorer, threshold), options)
+        return _episodes(scene, scorer, threshold, options)
 
     def stream(
         self,

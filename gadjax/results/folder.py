@@ -16,6 +16,7 @@ from data_pipelines.formats.fingerprints import (
     refuse_to_replace,
     written_by_predict,
 )
+from data_pipelines.formats.table_boxes_csv import TABLES_FILE
 from data_pipelines.output import check_writable
 from data_pipelines.scene import Scene
 from gadjax.results.groups_json import LABELS_FILE, is_as_written
@@ -34,6 +35,8 @@ class ResultFolder:
     """Where the folder is the input, these are its tracks' fingerprints from before they were read."""
     has_new_camera_path: bool = False
     """The scene's camera path, or its lack of one, is not what this folder has stored."""
+    has_new_tables: bool = False
+    """The same holds for its tables."""
 
     def checked(self) -> "ResultFolder":
         """This raises now, before any slow work, if the results couldn't be written."""
@@ -47,6 +50,7 @@ class ResultFolder:
             tracks=scene.reading.file,
             pixels=scene.footage.path if scene.footage else None,
             has_new_camera_path=scene.camera is None or not self.holds(scene.camera.file, CAMERA_FILE),
+            has_new_tables=scene.tables is None or not self.holds(scene.tables.file, TABLES_FILE),
         )
 
     def holds(self, source: Path | None, *names: str) -> bool:
@@ -106,6 +110,8 @@ class ResultFolder:
         names = [*_RESULTS, *(() if self._keeps_its_tracks else TRACK_FILES)]
         if self.has_new_camera_path:
             names.append(CAMERA_FILE)
+        if self.has_new_tables:
+            names.append(TABLES_FILE)
         if self.has_users_seqinfo:
             return names
         # Without new pixels, the earlier copy stays: it may be the last one.

@@ -9,6 +9,7 @@ from data_pipelines.footage.video import Video
 from data_pipelines.formats.camera_csv import CAMERA_FILE, write_camera_path
 from data_pipelines.formats.groups_csv import write_groups
 from data_pipelines.formats.seqinfo import SceneInfo, write_seqinfo
+from data_pipelines.formats.table_boxes_csv import TABLES_FILE, write_table_boxes
 from data_pipelines.formats.tracks import write_tracks
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
@@ -19,6 +20,8 @@ def write_scene(draft: Path, scene: Scene, result: ResultFolder) -> list[str]:
     """This returns notes for the user."""
     if scene.camera is not None and result.has_new_camera_path:
         write_camera_path(draft / CAMERA_FILE, scene.camera)
+    if scene.tables is not None and result.has_new_tables:
+        write_table_boxes(draft / TABLES_FILE, scene.tables)
     if result.has_users_seqinfo:
         return []
     if result.is_the_input:

@@ -55,7 +55,7 @@ def test_a_users_own_pixels_stay(capsys, monkeypatch, mine, video):
 
 
 @pytest.mark.parametrize(
-    ("module", "name"), [("gadjax.models.pair_model", "episodes"), ("gadjax.report.prediction", "group_entries")]
+    ("module", "name"), [("gadjax.models.pair_model", "judged"), ("gadjax.report.prediction", "group_entries")]
 )
 def test_an_edit_that_is_saved_during_the_run_stays(capsys, monkeypatch, module, name):
     run(options := "--tracks tracks.txt --fps 2 --out out")

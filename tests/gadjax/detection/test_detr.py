@@ -103,10 +103,12 @@ def test_a_video_is_detected_in_flax_and_a_second_run_loads_nothing(model, tmp_p
     def read():
         return gadjax.read_scene(video=IMAGES[[0] * 6], fps=3, detector=gadjax.Detector(model, cache=tmp_path))
 
-    monkeypatch.setattr(flax_detr, "_SHORTER_SIDE", IMAGES.shape[1])
+    # One sure person stands in for the network's outputs, so that no further size is compiled.
+    person = 10 * np.eye(5)[None, [PERSON]], np.array([[[0.5, 0.5, 0.2, 0.6]]])
+    monkeypatch.setattr(flax_detr, "_detect", lambda graph, state, frames: person)
     first = read()
     monkeypatch.setattr(flax_detr, "load_detr", None)
-    assert first.ids
+    np.testing.assert_allclose(first.row_box[0], np.array([0.4, 0.2, 0.6, 0.8]) * [154, 75, 154, 75], atol=0.1)
     np.testing.assert_array_equal(read().row_box, first.row_box)
 
 
