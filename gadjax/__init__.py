@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from data_pipelines.errors import InputError
 from data_pipelines.grouping import Group, Grouping
-from gadjax.api import evaluate_model, load, load_config, save_model, train_and_evaluate
+from gadjax.api import evaluate_model, load, load_config, save_model, train_and_evaluate, watch
 
 if TYPE_CHECKING:
     from data_pipelines.scene import Scene
@@ -29,6 +29,7 @@ __all__ = [
     "save_model",
     "save_prediction",
     "train_and_evaluate",
+    "watch",
 ]
 
 

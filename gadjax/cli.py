@@ -195,6 +195,51 @@ def sigterm_requests() -> Iterator[Callable[[], bool]]:
         yield asked.is_set
 
 
+@contextlib.contextmanager
+def stop_requests() -> Iterator[Callable[[], bool]]:
+    """The first Ctrl-C or SIGTERM asks the block to finish, and takes effect after it. A second acts at once."""
+    earlier = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    received: list[int] = []
+
+    def restore() -> None:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+    def note(number: int, frame: object) -> None:
+        received.append(number)
+        restore()
+
+    if threading.current_thread() is not threading.main_thread():
+        earlier.clear()
+    for number in earlier:
+        signal.signal(number, note)
+    try:
+        yield lambda: bool(received)
+    finally:
+        restore()
+    if received:
+        raise _CutShort(_INTERRUPTED if received[0] == signal.SIGINT else _TERMINATED)
+
+
+@contextlib.contextmanager
+def stdout_for_data() -> Iterator[Callable[[str], bool]]:
+    """Messages go to stderr meanwhile. The function writes to stdout at once, and says whether anybody still reads."""
+    stdout = sys.stdout
+
+    def write(text: str) -> bool:
+        try:
+            stdout.write(text)
+            stdout.flush()
+        except BrokenPipeError:
+            with open(os.devnull, "w") as nowhere:  # Python would fail again as it flushes on exit
+                os.dup2(nowhere.fileno(), stdout.fileno())
+            return False
+        return True
+
+    with contextlib.redirect_stdout(sys.stderr):
+        yield write
+
+
 def sigterm_interrupts() -> contextlib.AbstractContextManager[None]:
     """Joining a job gives SIGTERM to JAX, which only notes it. In here it acts as Ctrl-C does."""
 

@@ -1,15 +1,36 @@
-"""Find who is together in videos or in a file of tracks, and write the groups, a report and an overlay."""
+"""Find who is together in videos or in a file of tracks, and write the groups, a report and an overlay.
+
+For a camera, a stream or a pipe, print each episode as a line of JSON when it starts and when it ends.
+"""
 
 import argparse
+import contextlib
+import math
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
+from data_pipelines.errors import InputError
+from data_pipelines.live.source import LiveSource, live_source, without_secrets
 from gadjax import cli
 from gadjax.cli import command, existing, parse, path, run_as_program
 
 if TYPE_CHECKING:
     from gadjax.predicting.request import Request
+
+
+class _DiscreetParser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """A message may quote a URL that was given in the wrong place."""
+        super().error(without_secrets(message))
+
+
+def _video(text: str) -> Path | LiveSource:
+    try:
+        return live_source(text) or existing(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -19,15 +40,15 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("gadjax predict", description=__doc__)
+    parser = _DiscreetParser("gadjax predict", description=__doc__)
     add = parser.add_argument
     add(
         "--video",
-        type=existing,
+        type=_video,
         nargs="+",
         action="extend",
         default=[],
-        help="video files, a folder of them, or a folder of numbered frames",
+        help="video files, a folder of them or of numbered frames; or live: a camera's number, a URL, or - for a pipe",
     )
     add(
         "--tracks",
@@ -36,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--columns", metavar="LIST", help="the tracks' layout, as frame,id,x1,y1,x2,y2 or as id=NAME,seconds=NAME")
     add("--scene", type=existing, dest="tracks", metavar="DIR", help="a scene folder, such as an earlier run's --out")
-    add("--out", type=path, required=True, metavar="DIR")
+    add("--out", type=path, metavar="DIR", help="the folder for the results. A live video needs none")
     add("--fps", type=float, help="frame numbers per second, even if only some frames are tracked. A video has its own")
     add("--model", default="bundled", help="bundled (the default), distance, a workdir, an export or a checkpoint")
     add("--whole-recording", action="store_true", help="one group for each person, in place of episodes")
@@ -49,6 +70,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--detector", metavar="NAME_OR_FOLDER", help="for a video alone (default: facebook/detr-resnet-50)")
     add("--detect-fps", type=float, metavar="F", help="frames a second to detect in (default: chosen from the video)")
     add("--no-overlay", action="store_true", help="skip groups.mp4 and the pictures of the groups")
+    add = parser.add_argument_group("a live video").add_argument
+    add("--timeout", type=float, default=10.0, metavar="S", help="a longer silence is an outage (default: 10)")
+    add("--reconnect-seconds", type=float, default=math.inf, metavar="S", help="end after an outage of this length")
     cli.add_cluster(parser, "several processes that share many videos, each started with the same command")
     return parser
 
@@ -58,6 +82,16 @@ def main(argv: Sequence[str] | None = None) -> None:
     options, overrides = parse(parser := _parser(), argv)
     if not (options.video or options.tracks):
         parser.error("give --video, --tracks or both")
+    if any(isinstance(video, LiveSource) for video in options.video):
+        if len(options.video) > 1:
+            parser.error("--video takes only one camera, stream or pipe, and no files beside it")
+        for_recordings = "tracks", "columns", "whole_recording", "image_size", "metres_per_unit"
+        _refuse(parser, options, "a live video", *for_recordings, "distributed", "coordinator")
+        _predict_live(options, overrides)
+        return
+    if not options.out:
+        parser.error("the following arguments are required: --out")
+    _refuse(parser, options, "files", "timeout", "reconnect_seconds")
 
     from gadjax.predicting.listing import is_one_video
 
@@ -111,6 +145,29 @@ def _predict_many(options: argparse.Namespace, overrides: dict[str, str]) -> Non
     else:
         predict_in_turn(videos := VideoList(options.video, options.out, _request(options, overrides)))
     videos.conclude()
+
+
+def _predict_live(options: argparse.Namespace, overrides: dict[str, str]) -> None:
+    from data_pipelines.live.frames import LiveFrames
+    from data_pipelines.live.receiving import Patience
+    from gadjax.predicting.live import live_events
+    from gadjax.results.episode_lines import as_line, episodes_file
+
+    request, is_read = _request(options, overrides), True
+    frames = LiveFrames(options.video[0], Patience(options.timeout, options.reconnect_seconds), options.fps)
+    with contextlib.ExitStack() as stack:
+        is_asked_to_stop = stack.enter_context(cli.stop_requests())
+        print_line = stack.enter_context(cli.stdout_for_data())
+        file = stack.enter_context(episodes_file(options.out)) if options.out else None
+
+        def stop() -> bool:
+            return is_asked_to_stop() or not is_read
+
+        events = live_events(frames, lambda: request.model, request.detector, request.options, request.panorama, stop)
+        for line in map(as_line, stack.enter_context(contextlib.closing(events))):
+            if file:
+                file.write(line)
+            is_read = is_read and print_line(line)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
 They change no environment variable, logger, signal handler or JAX setting. docs/python.md is their reference.
 """
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Generator, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,9 +13,12 @@ from data_pipelines.errors import InputError
 if TYPE_CHECKING:
     from ml_collections import ConfigDict
 
+    from data_pipelines.grouping import TrackId
+    from data_pipelines.tracking.detector import Detector
     from gadjax.config.settings import Settings
     from gadjax.evaluation.metrics.scores import Metrics
     from gadjax.models.base import Model, SomeModel
+    from gadjax.results.episode_lines import EpisodeEvent
     from gadjax.training.log import LogEntry
 
 
@@ -67,6 +71,43 @@ def load(
     from gadjax.models.choice import load_model
 
     return load_model(path, precision, overrides)
+
+
+def watch(
+    video: str | int | Path,
+    model: "Model | str | Path | None" = None,
+    *,
+    detector: "Detector | None" = None,
+    threshold: float | None = None,
+    min_seconds: float | None = None,
+    ignore: "Iterable[TrackId]" = (),
+    fps: float | None = None,
+    panorama: bool = False,
+    timeout: float = 10.0,
+    reconnect_seconds: float = math.inf,
+    stop: Callable[[], bool] = lambda: False,
+) -> "Generator[EpisodeEvent, None, None]":
+    """This yields a dict when an episode starts and when it ends, in a camera, a stream's URL or `-` for a pipe.
+
+    It connects when it is first asked for an event, and disconnects when it is closed. Once `stop` returns true, the
+    open episodes end and so does the generator. The other arguments are the options of `gadjax predict`.
+    """
+    from data_pipelines.live.frames import LiveFrames
+    from data_pipelines.live.receiving import Patience
+    from data_pipelines.live.source import live_source
+    from gadjax.detection.choice import FlaxFirstDetector
+    from gadjax.models.options import Options, as_ids
+    from gadjax.predicting.live import live_events
+
+    if (source := live_source(video)) is None:
+        raise InputError(f"{video} is no camera, stream or pipe. For a file, use gadjax.read_scene and predict.")
+    options = Options(threshold=threshold, min_seconds=min_seconds, ignore=as_ids(ignore))
+    frames = LiveFrames(source, Patience(timeout, reconnect_seconds), fps)
+
+    def open_model() -> "Model":
+        return load(model) if model is None or isinstance(model, str | Path) else model
+
+    return live_events(frames, open_model, detector or FlaxFirstDetector(), options, panorama, stop)
 
 
 def evaluate_model(
