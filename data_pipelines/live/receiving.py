@@ -173,7 +173,7 @@ def _has_an_end(file: av.container.InputContainer) -> bool:
     """It is a file on a web server, or a playlist or session of a stated length."""
     if file.format.name in (*_PLAYLISTS, "rtsp"):
         return bool(file.duration)
-    return file.format.name != _UNSTAMPED and file.size > 0
+    return file.format.name != _UNSTAMPED and (file.size or 0) > 0
 
 
 def _advice(source: LiveSource, lost: _Lost) -> str:

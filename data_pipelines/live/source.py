@@ -73,15 +73,14 @@ def _stream(scheme: str, url: str) -> LiveSource:
             f"{without_secrets(url)} is neither a local path nor a stream, which begins with one of "
             f"{', '.join(_SCHEMES)}. Copy what is there to a disk."
         )
-    options = _QUICK_START | {
-        "protocol_whitelist": _NETWORK_PROTOCOLS,
-        "rtsp_flags": "prefer_tcp",
-        "allowed_media_types": "video",
-        "overrun_nonfatal": "1",
-        "tls_verify": "1",
-    }
-    if authorities := ssl.get_default_verify_paths().cafile:  # PyAV's FFmpeg was built on another system
-        options["ca_file"] = authorities
+    options = _QUICK_START | {"protocol_whitelist": _NETWORK_PROTOCOLS}
+    if scheme in ("rtsp", "rtsps"):
+        options |= {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
+    if scheme == "udp":
+        options["overrun_nonfatal"] = "1"
+    if scheme in ("https", "rtmps", "rtsps"):
+        authorities = ssl.get_default_verify_paths().cafile  # PyAV's FFmpeg was built on another system
+        options |= {"tls_verify": "1"} | ({"ca_file": authorities} if authorities else {})
     address = scheme + url[len(scheme) :]
     return LiveSource("stream", without_secrets(url), address, options=options, can_wait=scheme not in _NEVER_WAITING)
 

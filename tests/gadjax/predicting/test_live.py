@@ -23,7 +23,10 @@ from gadjax import predict
 from tests.builders import ROOT, failure, write_video
 from tests.gadjax.predicting.street import Colours, plugin_for, street, use_colours
 
-pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
+pytestmark = [
+    pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed"),
+    pytest.mark.filterwarnings("error:The demuxer did not use"),
+]
 LONGEST_WAIT = 120
 ENDLESS = ["-re", "-stream_loop", "-1"]
 
@@ -233,8 +236,9 @@ def test_a_first_connection_that_is_refused_is_an_error(monkeypatch):
     monkeypatch.setattr("data_pipelines.live.receiving._STARTING_SERVER_SECONDS", 0)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        with watch(f"rtsp://127.0.0.1:{deaf.getsockname()[1]}") as events:
-            pytest.raises(gadjax.InputError, next, events).match("Connection refused")
+        url = f"rtsp://127.0.0.1:{deaf.getsockname()[1]}"
+        with watch(url) as events, pytest.raises(gadjax.InputError, match="Connection refused"):
+            next(events)
 
 
 def playlist(address):
@@ -244,8 +248,8 @@ def playlist(address):
 def test_a_stream_opens_no_local_file(send, site, tmp_path):
     send(tmp_path / "private.ts", reading=[]).wait()
     (site.folder / "a.m3u8").write_text(playlist(f"file:{tmp_path}/private.ts"))
-    with watch(f"{site.url}/a.m3u8") as events:
-        pytest.raises(gadjax.InputError, next, events).match("Can't read a video")
+    with watch(f"{site.url}/a.m3u8") as events, pytest.raises(gadjax.InputError, match="Can't read a video"):
+        next(events)
 
 
 def test_a_local_playlist_contacts_no_server(send, site, command, tmp_path):
