@@ -17,6 +17,7 @@ _WINDOW = 13  # pixels around a corner that are followed
 _PYRAMID_LEVELS = 3
 _LIGHTING_WINDOW = 41  # pixels: what changes more slowly across the picture counts as lighting
 _FLAT_RANGE = 8  # grey levels
+_LEAST_CONTRAST = 2  # grey levels: a codec makes fainter corners of its own, and moves them about
 _MOST_MISMATCH = 0.7
 """A followed window differs by at most this share of its own contrast. One of pure noise differs by over 1."""
 _STILL_PIXELS = 0.5
@@ -24,8 +25,10 @@ _FIT_PIXELS = 1.5
 _GRID = 6
 """Corners vote by the cell they lie in, of this many a side, so that a clock or a logo has few votes."""
 _LEAST_CELLS = 6
-_LEAST_SPAN = 0.4
-"""A camera starts to move only if this much of the picture's width and height does. Less may be a vehicle."""
+_LEAST_SUPPORT = 0.2
+"""Of many corners of noise, a few agree on some motion by chance."""
+_STARTING_CELLS, _STARTING_SPAN = 10, 0.4
+"""A camera starts to move only if these cells and this share of the width and height do. Less may be a van."""
 _STILL_SHARE = 0.5
 """The camera is still if unmoved corners fill this share of the cells that the best motion's fill."""
 _SEARCH_SHRINK = 4
@@ -50,11 +53,12 @@ class KeyFrame:
         spacing = _CORNER_SPACING * self._size.max()
         smooth = cv2.blur(self._detail, (3, 3))
         found = cv2.goodFeaturesToTrack(smooth, _MOST_CORNERS, _CORNER_QUALITY, spacing, mask=_background(grey, people))
-        self._corners = np.zeros((0, 2), np.float32) if found is None else found.reshape(-1, 2)
+        corners = np.zeros((0, 2), np.float32) if found is None else found.reshape(-1, 2)
         window = (_WINDOW, _WINDOW)
         contrast = cv2.blur(cv2.absdiff(self._detail, cv2.blur(self._detail, window)), window)
-        columns, rows = self._corners.astype(int).T
-        self._contrast = contrast[rows, columns]
+        columns, rows = corners.astype(int).T
+        is_clear = contrast[rows, columns] >= _LEAST_CONTRAST
+        self._corners, self._contrast = corners[is_clear], contrast[rows, columns][is_clear]
         self._cells = (self._corners * _GRID // self._size).astype(int) @ [1, _GRID]
 
     def register(self, detail: Grey, guess: Similarity, is_moving: bool) -> Registration | None:
@@ -66,9 +70,9 @@ class KeyFrame:
         motion, agrees = self._fitted(found, is_found)
         if self._votes(is_unmoved) >= max(_LEAST_CELLS, _STILL_SHARE * self._votes(agrees)):
             return Registration(identity(), float(is_unmoved.mean()))
-        if self._votes(agrees) < _LEAST_CELLS:
+        if self._votes(agrees) < (_LEAST_CELLS if is_moving else _STARTING_CELLS) or agrees.mean() < _LEAST_SUPPORT:
             return None
-        if not is_moving and (np.ptp(self._corners[agrees], axis=0) < _LEAST_SPAN * self._size).any():
+        if not is_moving and (np.ptp(self._corners[agrees], axis=0) < _STARTING_SPAN * self._size).any():
             return None
         return Registration(motion, float(agrees.mean()))
 

@@ -118,6 +118,13 @@ def test_a_video_that_is_named_is_measured_anew():
     assert not Path(STORED.name).exists()
 
 
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4"])
+@pytest.mark.parametrize("noise", [10, 20, 40, 120])
+def test_compressed_noise_in_the_dark_is_no_motion(codec, noise):
+    images = np.random.default_rng(0).integers(20, 20 + noise, (len(STILL), *SIZE[::-1], 3), np.uint8)
+    assert gadjax.read_scene(filmed(STILL)[0], write_video(Path("night.mp4"), images, codec=codec)).camera is None
+
+
 def test_a_still_camera_costs_a_few_frames_and_a_late_move_is_noticed(monkeypatch):
     write_inputs(STILL)
     updates = count_updates(monkeypatch)
