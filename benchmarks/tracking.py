@@ -66,7 +66,7 @@ def peers_tracks(name: str, found: Detections, video: Video) -> list[Scene]:
     rows_of = dict(zip(found.scene.frames, found.scene.rows_by_frame(), strict=True))
     for frame, image in zip(found.looked_at, video.read(found.looked_at.tolist()), strict=True):
         boxes, confidence = found.scene.row_box[rows_of[frame]], found.confidence[rows_of[frame]]
-        kept = distinct(boxes, confidence)
+        kept = distinct(boxes, confidence >= found.sure)
         pixels = {"frame": np.asarray(image)[..., ::-1].copy()} if name == "botsort" else {}
         for tracker, rows in runs:
             given = supervision.Detections(boxes[kept], confidence=confidence[kept])

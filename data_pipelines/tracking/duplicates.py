@@ -5,23 +5,22 @@ from jaxtyping import Bool, Float
 
 from data_pipelines.geometry.overlap import area, iou, shared_sides
 
-_SAME_BOX_IOU = 0.65
+_SAME_BOX_IOU = 0.55
 _INSIDE, _MOSTLY_INSIDE = 0.88, 0.75  # of the smaller box's area
 _SAME_TOP = 0.1  # of the larger height
 _SAME_SHOULDERS = 0.55  # of the larger width
-_FAR_LESS_CONFIDENT = 0.85  # of the other's confidence
 
 
-def distinct(boxes: Float[np.ndarray, "N 4"], confidence: Float[np.ndarray, " N"]) -> Bool[np.ndarray, " N"]:
+def distinct(boxes: Float[np.ndarray, "N 4"], is_sure: Bool[np.ndarray, " N"]) -> Bool[np.ndarray, " N"]:
     """Of boxes that show one person, only the first is kept."""
     kept = np.ones(len(boxes), bool)
-    for earlier, later in np.argwhere(np.triu(_same_person(boxes, confidence), 1)):
+    for earlier, later in np.argwhere(np.triu(_same_person(boxes, is_sure), 1)):
         if kept[earlier]:
             kept[later] = False
     return kept
 
 
-def _same_person(boxes: Float[np.ndarray, "N 4"], confidence: Float[np.ndarray, " N"]) -> Bool[np.ndarray, "N N"]:
+def _same_person(boxes: Float[np.ndarray, "N 4"], is_sure: Bool[np.ndarray, " N"]) -> Bool[np.ndarray, "N N"]:
     """Entry (i, j) says whether box j shows the person of box i again."""
     left, top, right, bottom = boxes.T
     width, height = right - left, bottom - top
@@ -35,6 +34,6 @@ def _same_person(boxes: Float[np.ndarray, "N 4"], confidence: Float[np.ndarray, 
         & (np.abs(top[:, None] - top) < _SAME_TOP * np.maximum.outer(height, height))
         & (shared_width > _SAME_SHOULDERS * np.maximum.outer(width, width))
     )
-    # A far less confident box is often a part of someone, or two people in one.
-    doubtful = (shared_area > _MOSTLY_INSIDE * smaller_area) & (confidence < _FAR_LESS_CONFIDENT * confidence[:, None])
+    # A doubtful box on a surer one is often a part of someone, or two people in one.
+    doubtful = ~is_sure & (shared_area > _MOSTLY_INSIDE * smaller_area)
     return nearly_equal | upper_body | doubtful

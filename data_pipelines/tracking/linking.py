@@ -32,7 +32,8 @@ def linked(detections: Detections) -> Scene:
         scene, pieces = dataclasses.replace(scene, camera=journal.camera()), journal.pieces()
     else:
         pieces = pieces._replace(of_box=pieces.of_box[box_of_row])
-    return stitched(scene, confidence >= detections.sure, pieces)
+    is_look = np.isin(scene.frames, scene.frames if detections.looked_at is None else detections.looked_at)
+    return stitched(scene, confidence >= detections.sure, is_look, pieces)
 
 
 def _followed(scene: Scene, confidence: Float[np.ndarray, " R"], sure: float) -> Journal:

@@ -1,31 +1,27 @@
 """A whole video's pieces of tracks are joined, what is too short or too doubtful is dropped, and gaps are filled."""
 
-import dataclasses
-
 import numpy as np
 from jaxtyping import Bool, Int
 
-from data_pipelines.camera.between import camera_between
-from data_pipelines.camera.similarity import moved_boxes
-from data_pipelines.geometry.neighbours import spread
 from data_pipelines.geometry.overlap import iou
 from data_pipelines.scene import Scene
 from data_pipelines.tracking.detections import Pieces
+from data_pipelines.tracking.filling import Tracks
 from data_pipelines.tracking.joining import joined, summed
 
 _OVERLAPPING_IOU = 0.3
-_SHORTEST_PIECE_SECONDS = (0.95, 0.45, 0)  # in each round
+_SHORTEST_PIECE_SECONDS = (0.95, 0.25, 0)  # in each round
 _SHORTEST_TRACK_SECONDS, _SHORTEST_TRACK_ROWS = 0.6, 2
 _LEAST_SURE_SHARE = 0.3
 _LONGEST_LOOK_SECONDS = 1.0
-_DECIMALS = 3  # a tracks file keeps these, so it gives the same groups again
 
 
-def stitched(scene: Scene, is_sure: Bool[np.ndarray, " R"], pieces: Pieces) -> Scene:
-    """People are numbered from 1, as they appear."""
+def stitched(scene: Scene, is_sure: Bool[np.ndarray, " R"], is_look: Bool[np.ndarray, " T"], pieces: Pieces) -> Scene:
+    """People are numbered from 1, as they appear. `is_look` says in which frames the detector ran."""
     is_distinct = pieces.of_box >= 0
     scene, is_sure, piece = scene.only(is_distinct), is_sure[is_distinct], pieces.of_box[is_distinct]
-    looks, look_of_row = np.unique(scene.row_time, return_inverse=True)
+    looks = np.flatnonzero(is_look)
+    look_of_row = looks.searchsorted(scene.row_time)
     # A box stands for the time from the look before it to the look after it, halved.
     row_seconds = np.gradient(scene.seconds[looks])[look_of_row] if len(looks) > 1 else np.ones(len(piece))
     sure_seconds = is_sure * np.minimum(row_seconds, _LONGEST_LOOK_SECONDS)
@@ -34,7 +30,7 @@ def stitched(scene: Scene, is_sure: Bool[np.ndarray, " R"], pieces: Pieces) -> S
     person, used = -1 - piece, np.zeros(len(piece), bool)
     # Short pieces show little motion, and often two people. They count only where no longer ones explain them.
     for shortest in _SHORTEST_PIECE_SECONDS:
-        tracks_so_far = _filled(scene.only(used), person[used])
+        tracks_so_far = Tracks(scene.only(used), person[used]).filled()
         explained_rows = np.bincount(piece, _covered(scene, tracks_so_far))
         is_added = (piece_seconds >= shortest) & (explained_rows < piece_rows / 2)
         used |= is_added[piece]
@@ -48,7 +44,10 @@ def stitched(scene: Scene, is_sure: Bool[np.ndarray, " R"], pieces: Pieces) -> S
     is_long = (sure_rows >= _SHORTEST_TRACK_ROWS) & (np.bincount(track, sure_seconds[used]) >= _SHORTEST_TRACK_SECONDS)
     fills_the_clip = sure_rows >= len(looks) / 2
     used[used] = ((is_long | fills_the_clip) & (sure_rows >= _LEAST_SURE_SHARE * np.bincount(track)))[track]
-    return _filled(scene.only(used), person[used]).tidied()
+    tracks = Tracks(scene.only(used), person[used])
+    tracks.smooth()
+    tracks.lengthen(is_look, pieces.cuts)
+    return tracks.filled().tidied()
 
 
 def _joined_units(
@@ -68,35 +67,3 @@ def _covered(scene: Scene, known: Scene) -> Bool[np.ndarray, " R"]:
         if rows.start < rows.stop:
             covered[rows] = (iou(scene.row_box[rows, None], known.row_box[known_rows]) > _OVERLAPPING_IOU).any(1)
     return covered
-
-
-def _filled(scene: Scene, person: Int[np.ndarray, " R"]) -> Scene:
-    """The scene gets these people, and boxes along their gaps, since whoever is hidden is still there."""
-    _, first_rows, person = np.unique(person, return_index=True, return_inverse=True)
-    rank_of_arrival = first_rows.argsort().argsort()
-    person = rank_of_arrival[person]
-    order = np.argsort(person, kind="stable")
-    person, time, boxes = person[order], scene.row_time[order], scene.row_box[order]
-
-    # Each row is repeated until its person's next one. A person's last row is its own next.
-    next_row = np.arange(len(order)) + (np.diff(person, append=-1) == 0)
-    row, frames_after = spread(np.maximum(time[next_row] - time, 1))
-    filled_time, seconds = time[row] + frames_after, scene.seconds
-    start, end = seconds[time[row]], seconds[time[next_row[row]]]
-    progress = (seconds[filled_time] - start) / np.maximum(end - start, 1e-9)
-    before, after = (
-        moved_boxes(boxes[known], camera_between(scene.camera, scene.frames[time[known]], scene.frames[filled_time]))
-        if scene.camera
-        else boxes[known]
-        for known in (row, next_row[row])
-    )
-    filled_boxes = before + progress[:, None] * (after - before)
-
-    by_time = np.argsort(filled_time, kind="stable")
-    return dataclasses.replace(
-        scene,
-        ids=tuple(range(1, len(first_rows) + 1)),
-        row_time=filled_time[by_time],
-        row_person=person[row][by_time],
-        row_box=filled_boxes[by_time].round(_DECIMALS),
-    )

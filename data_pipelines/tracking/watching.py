@@ -73,7 +73,7 @@ class Linker:
         boxes, confidence, colours = people[:, :4], people[:, 4], None
         if image is not None and self._size is not None:
             colours = clothes(image, boxes * np.tile(np.divide(image.shape[1::-1], self._size), 2))
-        kept, piece = distinct(boxes, confidence), np.full(len(people), NO_PIECE)
+        kept, piece = distinct(boxes, confidence >= sure), np.full(len(people), NO_PIECE)
         piece[kept] = self.follower.observe(
             Look(boxes[kept], confidence[kept] >= sure, None if colours is None else colours[kept])
         )
