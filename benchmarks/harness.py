@@ -77,10 +77,10 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def run_gadjax(*arguments: object) -> tuple[float, float]:
+def run_gadjax(*arguments: object, python: str = sys.executable, checkout: str | Path = ROOT) -> tuple[float, float]:
     """A whole command's seconds, and its peak memory in GB."""
-    start, command = time.perf_counter(), [sys.executable, "-m", "gadjax", *map(str, arguments)]
-    _, status, usage = os.wait4(subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL).pid, 0)
+    start, command = time.perf_counter(), [python, "-m", "gadjax", *map(str, arguments)]
+    _, status, usage = os.wait4(subprocess.Popen(command, cwd=checkout, stdout=subprocess.DEVNULL).pid, 0)
     if status:
         sys.exit(f"{' '.join(command)} failed")
     return time.perf_counter() - start, peak_gb(usage)

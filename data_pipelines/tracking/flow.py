@@ -23,18 +23,17 @@ def followed_shifts(
     before: Grey, after: Grey, boxes: Float[np.ndarray, "N 4"], guesses: Float[np.ndarray, "N 2"]
 ) -> Float[np.ndarray, "N 2"]:
     """Each box has moved by the median of its points' shifts, which is NaN where too few could be followed."""
-    shifts = np.full((len(boxes), 2), np.nan)
-    if not len(boxes):
-        return shifts
     sizes = boxes[:, 2:] - boxes[:, :2]
     points = boxes[:, None, :2] + _POINTS * sizes[:, None]
     there = _lucas_kanade(before, after, points, points + guesses[:, None])
     back = _lucas_kanade(after, before, there, there - guesses[:, None])
     allowed = _ROUND_TRIP_PIXELS + _ROUND_TRIP_HEIGHTS * sizes[:, 1:]
     is_followed = np.linalg.norm(back - points, axis=-1) < allowed
-    for box in np.flatnonzero(is_followed.sum(1) >= _LEAST_POINTS):
-        shifts[box] = np.median((there - points)[box, is_followed[box]], axis=0)
-    return shifts
+    # NaN sorts last, so the median lies halfway through each box's count. `np.nanmedian` is many times slower.
+    shifts, count = np.sort(np.where(is_followed[..., None], there - points, np.nan), axis=1), is_followed.sum(1)
+    each = np.arange(len(boxes))
+    median = (shifts[each, (count - 1) // 2] + shifts[each, count // 2]) / 2
+    return np.where(count[:, None] >= _LEAST_POINTS, median, np.nan)
 
 
 def _lucas_kanade(
