@@ -21,7 +21,10 @@ class StreamClock:
         """The next stamp is another connection's, so only its arrival says how much time has passed."""
         self._stamp, self._is_resuming = None, True
 
-    def seconds_at(self, stamp: float | None, arrival: float) -> float:
+    def seconds_at(self, stamp: float | None, arrival: float, duration: float = 0) -> float:
+        """A bare H.264 stream has no stamps, but its frames have a `duration`."""
+        if stamp is None and duration and not self._fps:
+            self._step = duration
         if self._arrival is not None:
             self._seconds += max(self._step_to(stamp, waited=arrival - self._arrival), _LEAST_STEP_SECONDS)
         if stamp is None or self._stamp is None or not 0 < self._stamp - stamp < _JITTER_SECONDS:

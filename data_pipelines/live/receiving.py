@@ -146,7 +146,8 @@ class Receiver:
                 continue
             if not is_announced:
                 console.print(f"{self._source.name} is back after {arrival - self._last_arrival:.1f} s.")
-            seconds = self._clock.seconds_at(arrival if goes_by_arrival else _stamp(packet), arrival)
+            duration = (packet.duration or 0) * float(packet.time_base or 0)
+            seconds = self._clock.seconds_at(arrival if goes_by_arrival else _stamp(packet), arrival, duration)
             self.count += 1
             self._backlog.put(Received(packet, stream.codec_context, self.count, seconds), packet.size, seconds)
             is_announced, self._last_arrival, waiting_since = True, arrival, time.monotonic()
@@ -179,6 +180,8 @@ def _has_an_end(file: av.container.InputContainer) -> bool:
 def _advice(source: LiveSource, lost: _Lost) -> str:
     if str(lost) == "Protocol not found":
         return " PyAV's FFmpeg lacks it, so pipe the stream in: ffmpeg -i URL -c copy -f mpegts - | ... --video -"
+    if "tls_verify" in source.options and str(lost) == "Input/output error":
+        return " If its certificate is self-signed, name that in SSL_CERT_FILE."
     if source.kind == "pipe":
         return " An MP4 whose index is at its end can't be piped: name the file, or send MPEG-TS or Matroska."
     return ""

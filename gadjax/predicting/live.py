@@ -3,7 +3,8 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 
 from data_pipelines.footage.pictures import picture_of
-from data_pipelines.live.frames import LiveFrame, LiveFrames
+from data_pipelines.live.decoding import LiveFrame
+from data_pipelines.live.frames import LiveFrames
 from data_pipelines.terminal import console
 from data_pipelines.tracking.detector import Detector
 from data_pipelines.tracking.live import LiveTracker

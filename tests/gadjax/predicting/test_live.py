@@ -191,6 +191,13 @@ def test_a_recording_on_a_web_server_is_read_whole_and_once(send, site, name):
         assert [(event["end_seconds"], event["reason"]) for event in events] == [(None, None), (7.9, "end of input")]
 
 
+@pytest.mark.parametrize("name", ["a.ts", "a.h264"])
+def test_reordered_frames_keep_their_own_times_with_or_without_stamps(start, clip, site, name):
+    start("ffmpeg", "-v", "quiet", "-i", clip, "-c", "copy", site.folder / name).wait()
+    with LiveFrames(live_source(f"{site.url}/{name}")) as frames:
+        assert [frame.seconds for frame in frames.read()] == pytest.approx([number / 10 for number in range(80)])
+
+
 @pytest.mark.parametrize("option", [["--ignore", "2"], ["--min-seconds", "9"], ["--threshold", "0.999"]])
 def test_the_options_of_a_prediction_hold(send, site, capsys, monkeypatch, option):
     use_colours(monkeypatch.setattr)
