@@ -76,7 +76,8 @@ class Attention:
         """A scene is calm while the camera and everyone in view keep their places."""
         people = people.only((people.sure_looks > 0) & (people.missed_looks == 0))
         heights = people.box[:, 3] - people.box[:, 1]
-        stays = people.is_held & (np.hypot(*people.velocity.T) < _MOVING_SPEED * heights)
+        has_velocity = people.is_held & (people.sure_looks > 1)
+        stays = has_velocity & (np.hypot(*people.velocity.T) < _MOVING_SPEED * heights)
         self._is_calm = not camera_moves and bool(stays.all())
 
     def _affordable_rate(self) -> float:

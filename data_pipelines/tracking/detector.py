@@ -24,7 +24,7 @@ from data_pipelines.tracking.watching import Glance, Watcher
 
 DetectOne = Callable[[Image.Image], ScoredBoxes]
 
-_BATCH_IMAGES, _BATCH_BYTES, _BATCH_GLANCES = 4, 3 << 25, 32
+_BATCH_IMAGES, _BATCH_BYTES, _BATCH_GLANCES = 4, 3 << 25, 16
 
 
 @dataclass(frozen=True)

@@ -52,3 +52,9 @@ def test_the_order_of_rows_changes_nothing():
 def test_rows_that_a_tracker_left_without_an_id_are_left_out_and_counted():
     scene = read_scene(np.array([[1, -1, 0, 0, 4, 9], [1, -1, 9, 0, 4, 9], [2, 5, 0, 0, 4, 9]]))
     assert scene.ids == (5,) and "2 rows" in scene.notes[0]
+
+
+def test_doubtful_boxes_continue_a_track_but_begin_none():
+    fading = walk(range(1, 30), 100, 2) + walk(range(30, 60), 100, 2, confidence=0.3)
+    scene = link(fading, walk(range(1, 60), 900), walk(range(1, 30), 500, confidence=0.3))
+    assert scene.ids == (1, 2) and len(scene.row_box) == 2 * 59
