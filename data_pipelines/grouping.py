@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from data_pipelines.errors import InputError
 from data_pipelines.terminal import printable
@@ -30,6 +30,10 @@ class Group:
     """The first and the last frame, or None for the whole scene."""
     name: str = ""
     """Shared by the stretches of one group whose members come and go."""
+    corrected: bool = False
+    """A user made this episode, or changed the model's."""
+    number: int | None = field(default=None, compare=False)
+    """The id that a result folder has given it, which it keeps. Either all groups of a grouping have one, or none."""
 
     def __post_init__(self) -> None:
         if not self.members or len(set(self.members)) < len(self.members):
@@ -101,7 +105,8 @@ class Grouping:
     def numbers(self) -> list[int]:
         """Each group's id, counted from 1. The stretches of one group share theirs."""
         known: dict[str | int, int] = {}
-        return [known.setdefault(group.name or place, len(known) + 1) for place, group in enumerate(self.groups)]
+        counted = (known.setdefault(group.name or place, len(known) + 1) for place, group in enumerate(self.groups))
+        return [group.number or number for group, number in zip(self.groups, counted, strict=True)]
 
     @property
     def people(self) -> tuple[TrackId, ...]:

@@ -70,6 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--detector", metavar="NAME_OR_FOLDER", help="for a video alone (default: facebook/detr-resnet-50)")
     add("--detect-fps", type=float, metavar="F", help="frames a second to detect in (default: chosen from the video)")
     add("--no-overlay", action="store_true", help="skip groups.mp4 and the pictures of the groups")
+    add("--blur", action="store_true", help="blur heads in every picture and video, and keep no unblurred one")
     add = parser.add_argument_group("a live video").add_argument
     add("--timeout", type=float, default=10.0, metavar="S", help="a longer silence is an outage (default: 10)")
     add("--reconnect-seconds", type=float, default=math.inf, metavar="S", help="end after an outage of this length")
@@ -121,11 +122,13 @@ def _request(options: argparse.Namespace, overrides: dict[str, str]) -> "Request
 
     from gadjax.detection.choice import FlaxFirstDetector
     from gadjax.predicting.request import Request
+    from gadjax.results.presentation import Presentation
 
     chosen = {"model": options.detector, "rate": options.detect_fps}
     detector = FlaxFirstDetector(**{name: value for name, value in chosen.items() if value is not None})
     reading = {name: getattr(options, name) for name in ("fps", "image_size", "metres_per_unit", "panorama", "columns")}
-    return Request(options.model, overrides, asked, detector, overlay=not options.no_overlay, **reading)
+    presentation = Presentation(not options.no_overlay, options.blur)
+    return Request(options.model, overrides, asked, detector, presentation=presentation, **reading)
 
 
 def _predict_many(options: argparse.Namespace, overrides: dict[str, str]) -> None:

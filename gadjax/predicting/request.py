@@ -22,6 +22,7 @@ from gadjax.models.choice import load_model
 from gadjax.models.options import Options
 from gadjax.report.prediction import write_prediction
 from gadjax.results.folder import ResultFolder
+from gadjax.results.presentation import Presentation
 from gadjax.storage.exports import ExportFolder
 from gadjax.storage.sources import DISTANCE, model_source
 from gadjax.storage.workdir import Workdir
@@ -40,7 +41,7 @@ class Request:
     metres_per_unit: float | None = None
     panorama: bool = False
     columns: str | None = None
-    overlay: bool = True
+    presentation: Presentation = field(default_factory=Presentation)
 
     @functools.cached_property
     def model(self) -> Model:
@@ -57,7 +58,7 @@ class Request:
         reading = self.fps, self.image_size, self.metres_per_unit, self.panorama, self.columns
         model = _version_of_model(self.model_name), sorted(self.overrides.items())
         detector = _version_of_detector(str(self.detector.model)), self.detector.rate
-        return digest([installed_version("gadjax"), asked, reading, model, detector, self.overlay])
+        return digest([installed_version("gadjax"), asked, reading, model, detector, self.presentation])
 
     def predict(self, tracks: Path | None, video: Path | None, out: Path) -> tuple[Scene, Grouping]:
         """This writes one recording's result folder."""
@@ -68,7 +69,7 @@ class Request:
         result = result.for_scene(scene)
         check_writable(result.path, result.replaced)  # only now is it known which pixels a scene folder has
         found = self.model.predict(scene, **vars(self.options))
-        write_prediction(result, scene, found, Path(self.model_name).name, self.overlay)
+        write_prediction(result, scene, found, Path(self.model_name).name, self.presentation)
         return scene, found
 
     def _scene(self, tracks: Path | None, video: Path | None, cache: Path) -> Scene:

@@ -20,8 +20,8 @@ from data_pipelines.scene import Scene
 from data_pipelines.terminal import track
 from gadjax.report.canvas import Box, Canvas, copy_colour_tags, drawn_size
 from gadjax.report.charts import OUTLIER_COLOUR, colour_of
-from gadjax.report.episodes import ALONE, EpisodeIndex
 from gadjax.report.templates import jpeg_text
+from gadjax.results.episode_index import ALONE, EpisodeIndex
 
 ENCODER_OPTIONS = {"preset": "veryfast", "crf": "23"}
 _TIME_BASE = Fraction(1, 90_000)

@@ -14,20 +14,24 @@ from gadjax.report.timeline import MOST_LISTED, timeline
 from gadjax.report.trajectories import trajectories
 from gadjax.results.folder import ResultFolder
 from gadjax.results.groups_json import LABELS_FILE, group_entries, write_groups_file
+from gadjax.results.presentation import Presentation
 from gadjax.results.scene_copy import write_group_labels, write_scene
 
 
 def save_prediction(folder: str | Path, scene: Scene, found: Grouping, model: str = "", overlay: bool = True) -> None:
     """Write what the `predict` command does. `model` is a name for the report."""
-    write_prediction(ResultFolder(Path(folder).expanduser()).for_scene(scene), scene, found, model, overlay)
+    result = ResultFolder(Path(folder).expanduser()).for_scene(scene)
+    write_prediction(result, scene, found, model, Presentation(overlay))
 
 
-def write_prediction(result: ResultFolder, scene: Scene, found: Grouping, model: str, overlay: bool) -> None:
+def write_prediction(
+    result: ResultFolder, scene: Scene, found: Grouping, model: str, presentation: Presentation
+) -> None:
     with drafted(result.path, result.replaced) as draft:
         folder_notes = write_scene(draft, scene, result)
-        entries = group_entries(scene, found)
+        entries = group_entries(scene, found, presentation)
         shown, drawn = timeline(scene, entries), Overlay()
-        if overlay and scene.footage is not None and not scene.on_ground:
+        if presentation.overlay and scene.footage is not None and not scene.on_ground:
             drawn = write_overlay(draft / OVERLAY, scene, scene.footage, found, {group.id for group in shown.groups})
         notes = [*dict.fromkeys([*scene.notes, *found.notes, *drawn.notes, *folder_notes])]
         write_group_labels(draft / LABELS_FILE, scene, found)

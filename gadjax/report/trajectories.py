@@ -12,7 +12,7 @@ from data_pipelines.geometry.chunks import row_chunks
 from data_pipelines.grouping import Grouping, TrackId
 from data_pipelines.scene import Scene
 from gadjax.report.charts import colour_of
-from gadjax.report.episodes import ALONE, EpisodeIndex
+from gadjax.results.episode_index import ALONE, EpisodeIndex
 
 _WIDTH, _MOST_HEIGHT, _MARGIN = 1080, 760, 14
 # Paths are thinned to about this many points in all, so that a crowd of thousands still opens in a browser.

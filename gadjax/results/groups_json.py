@@ -12,6 +12,9 @@ from data_pipelines.formats.groups_csv import read_groups
 from data_pipelines.formats.tables import expected_fields, read_json
 from data_pipelines.grouping import Group, Grouping, TrackId
 from data_pipelines.scene import Scene
+from gadjax.results.clock_times import clock_texts
+from gadjax.results.people import PeopleRows, seconds_of
+from gadjax.results.presentation import Presentation
 from gadjax.storage.versions import GROUPS_FORMAT
 
 LABELS_FILE = "groups.csv"
@@ -28,6 +31,11 @@ class GroupEntry(TypedDict):
     start_seconds: float | None
     end_seconds: float | None
     """These two are when those frames are shown, and are None without a frame rate."""
+    start_time: NotRequired[str]
+    end_time: NotRequired[str]
+    zone: NotRequired[str | None]
+    corrected: NotRequired[bool]
+    """Every entry has this once any is corrected."""
 
 
 class GroupsFile(TypedDict):
@@ -41,13 +49,14 @@ class GroupsFile(TypedDict):
     own_fingerprint: NotRequired[str]
 
 
-def group_entries(scene: Scene, found: Grouping) -> list[GroupEntry]:
+def group_entries(scene: Scene, found: Grouping, presentation: Presentation) -> list[GroupEntry]:
     if not found.groups:
         return []
     entries = []
     spans = [span or (0, 0) for span in scene.spans(found.groups)]
-    seconds = scene.video_seconds(np.array(spans)).round(3).tolist() if scene.fps else [(None, None)] * len(spans)
-    listed = zip(found.numbers, found.groups, scene.sizes(found.groups), spans, seconds, strict=True)
+    seconds = seconds_of(scene, np.array(spans))
+    known_seconds = seconds.tolist() if scene.fps else [(None, None)] * len(spans)
+    listed = zip(found.numbers, found.groups, scene.sizes(found.groups), spans, known_seconds, strict=True)
     for number, group, size, (first, last), (start, end) in listed:
         entries.append(
             GroupEntry(
@@ -62,6 +71,17 @@ def group_entries(scene: Scene, found: Grouping) -> list[GroupEntry]:
                 end_seconds=end,
             )
         )
+    if presentation.start_time is not None:
+        starts, ends = (clock_texts(presentation.start_time, column) for column in seconds.T)
+        for entry, start_time, end_time in zip(entries, starts, ends, strict=True):
+            entry["start_time"], entry["end_time"] = start_time, end_time
+    if presentation.zones is not None:
+        zones = PeopleRows(scene, found, presentation).zones_of_episodes(presentation.zones)
+        for entry, zone in zip(entries, zones, strict=True):
+            entry["zone"] = zone
+    if any(group.corrected for group in found.groups):
+        for entry, group in zip(entries, found.groups, strict=True):
+            entry["corrected"] = group.corrected
     return entries
 
 
@@ -123,6 +143,7 @@ def load_prediction(path: str | Path) -> Grouping:
                 entry["score"],
                 frames=(entry["first_frame"], entry["last_frame"]),
                 name=str(entry["id"]),
+                corrected=entry.get("corrected", False),
             )
             for entry in stored["groups"]
         )

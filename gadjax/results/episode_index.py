@@ -1,4 +1,4 @@
-"""Which episode each person is in at a given frame, for whatever draws them."""
+"""Which episode each person is in at a given frame, for whatever lists or draws them."""
 
 from collections.abc import Sequence
 
