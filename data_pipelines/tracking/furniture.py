@@ -47,7 +47,7 @@ def lasting_tables(
     boxes, frames = [], []
     for start, stop in itertools.pairwise(edges):
         seen = tables[(start <= tables[:, 0]) & (tables[:, 0] < stop)]
-        looks = np.count_nonzero((start <= looked_at) & (looked_at < stop))
+        looks = int(np.count_nonzero((start <= looked_at) & (looked_at < stop)))
         found = _separate(_supported(seen[:, 0], seen[:, 1:5], seen[:, 5], looks))
         boxes += list(found)
         frames += [(start, stop - 1)] * len(found)
