@@ -28,7 +28,7 @@ from scipy.optimize import linear_sum_assignment
 import gadjax
 from data_pipelines.geometry.overlap import iou
 from data_pipelines.terminal import console
-from gadjax.report.overlay import ENCODER_OPTIONS
+from gadjax.report.pixels.encoding import ENCODER_OPTIONS
 
 PETS = Path(os.environ.get("PETS", "data/pets09_s2l1")).absolute()
 VIDEO = PETS / "vtest.avi"

@@ -2,13 +2,15 @@
 
 import functools
 import math
+from fractions import Fraction
 
 import av
 import numpy as np
-from jaxtyping import UInt8
+from jaxtyping import Float, UInt8
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from data_pipelines.footage.base import Size
+from gadjax.report.pixels.smearing import smear
 
 Planes = list[UInt8[np.ndarray, "h w"]]
 """The planes are Y, U and V. The last two have half the resolution, so all places and sizes are even."""
@@ -95,15 +97,19 @@ def _span(start: int, stop: int, subsampling: int) -> slice:
 class Canvas:
     """A canvas is an upright copy of a frame, at the given size."""
 
-    def __init__(self, source: av.VideoFrame, size: Size) -> None:
+    def __init__(self, source: av.VideoFrame, size: Size, pixel_aspect: Fraction = Fraction(1)) -> None:
         turns = _quarter_turns(source)
         unturned = _as_yuv(source, _turned(size, turns))
         # The decoder still needs its own frame, to predict the next ones from.
         self.frame = av.VideoFrame(*size, "yuv420p")
         copy_colour_tags(unturned, self.frame)
-        self._planes, self.size = _planes(self.frame), size
+        self._planes, self.size, self.pixel_aspect = _planes(self.frame), size, pixel_aspect
         for plane, content in zip(self._planes, _planes(unturned), strict=True):
             plane[:] = np.rot90(content, turns)
+
+    def blur(self, regions: Float[np.ndarray, "N 4"]) -> None:
+        for plane, step in zip(self._planes, _SUBSAMPLING, strict=True):
+            smear(plane, regions / step)
 
     def outline(self, box: Box, colour: str, thickness: int) -> None:
         """The thickness must be even. What lies outside the frame is left out."""

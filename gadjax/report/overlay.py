@@ -1,33 +1,27 @@
 """`groups.mp4`: every frame with its groups drawn on it, and a picture of each group."""
 
 import contextlib
-import itertools
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
-import av
 import numpy as np
 from jaxtyping import Float, Int
 
 from data_pipelines.footage.base import Footage, Size
-from data_pipelines.footage.video import Video, VideoBroke
+from data_pipelines.footage.video import VideoBroke
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
-from data_pipelines.terminal import track
-from gadjax.report.canvas import Box, Canvas, copy_colour_tags, drawn_size
+from gadjax.report.canvas import Box, Canvas
 from gadjax.report.charts import OUTLIER_COLOUR, colour_of
+from gadjax.report.pixels.blurring import recorded_footage
+from gadjax.report.pixels.encoding import PLAYING_RATE
 from gadjax.report.templates import jpeg_text
 from gadjax.results.episode_index import ALONE, EpisodeIndex
 
-ENCODER_OPTIONS = {"preset": "veryfast", "crf": "23"}
-_TIME_BASE = Fraction(1, 90_000)
 _LONGEST_BRIDGED_GAP = 2.0  # seconds
-_PLAYING_RATE = 25.0
-"""For frames whose rate is unknown, which only the distance rule accepts."""
 _PICTURE_SIZE = (260, 200)
 _FRAMES_AT_ONCE = 2000
 _LETTERS_IN_A_BODY = 6
@@ -84,7 +78,7 @@ class Positions:
 
     def __init__(self, scene: Scene) -> None:
         self._scene, self._step = scene, scene.frame_step
-        self._longest_gap = max(2 * self._step, math.floor(_LONGEST_BRIDGED_GAP * (scene.fps or _PLAYING_RATE)))
+        self._longest_gap = max(2 * self._step, math.floor(_LONGEST_BRIDGED_GAP * (scene.fps or PLAYING_RATE)))
         self._prepare(0)
 
     def _prepare(self, frame: int) -> None:
@@ -106,35 +100,20 @@ def write_overlay(
     """The groups whose ids are `pictured` get a picture, and by default all do."""
     overlay, positions, numbers = Overlay(), Positions(scene), found.numbers
     episodes, portraits = EpisodeIndex(scene, found.groups), _portraits(scene, found, pictured)
-    rate = (footage.fps if isinstance(footage, Video) else None) or scene.fps or _PLAYING_RATE
-    frames = track(footage.play(), "Drawing", len(footage.numbers))
+    heights, letters = scene.sampled().heights, 0
     try:
-        first_number, first_frame = next(frames)
-        frames = itertools.chain([(first_number, first_frame)], frames)
-        size, pixel_aspect = drawn_size(first_frame), _upright_pixel_aspect(footage, first_frame)
-        x_scale, y_scale = np.divide(size, scene.size_of_image())
-        scale = np.array([x_scale, y_scale, x_scale, y_scale])
-        letters = _letter_height(scene.sampled().heights * y_scale, size)
-        with _encoder(path, size, pixel_aspect, rate) as encode:
-            for (number, frame), timestamp in zip(frames, _timestamps(footage, rate), strict=False):
-                canvas = Canvas(frame, size)
+        with contextlib.closing(recorded_footage(path, footage, scene.fps)) as canvases:
+            for number, canvas in canvases:
+                scale = np.tile(np.divide(canvas.size, scene.size_of_image()), 2)
+                letters = letters or _letter_height(heights * scale[1], canvas.size)
                 people, boxes = positions.at(number)
                 names = [str(scene.ids[person]) for person in people]
                 outlines = _draw(canvas, names, boxes * scale, episodes.at(people, number), found, numbers, letters)
                 for group in outlines.keys() & portraits.get(number, ()):
-                    overlay.pictures[numbers[group]] = _picture(canvas, outlines[group], letters, pixel_aspect)
-                canvas.frame.pts, canvas.frame.time_base = timestamp, _TIME_BASE
-                encode(canvas.frame)
+                    overlay.pictures[numbers[group]] = _picture(canvas, outlines[group], letters)
     except VideoBroke as error:
         overlay.notes.append(str(error))
     return overlay
-
-
-def _upright_pixel_aspect(footage: Footage, frame: av.VideoFrame) -> Fraction:
-    """The overlay's frames are turned upright, and their pixels turn with them."""
-    stored = footage.pixel_aspect if isinstance(footage, Video) else Fraction(1)
-    is_sideways = round(frame.rotation / 90) % 2 == 1
-    return 1 / stored if is_sideways else stored
 
 
 def _letter_height(body_heights: Float[np.ndarray, " R"], size: Size) -> int:
@@ -142,36 +121,6 @@ def _letter_height(body_heights: Float[np.ndarray, " R"], size: Size) -> int:
     wanted = np.median(body_heights) / _LETTERS_IN_A_BODY if len(body_heights) else 0
     largest = _SMALLEST_LETTERS + max(size) / 50
     return 2 * round(np.clip(wanted, _SMALLEST_LETTERS, largest) / 2)
-
-
-def _timestamps(footage: Footage, rate: float) -> Iterator[int]:
-    """They say when each frame is shown, and never end, since a video may hold a few more frames than its index."""
-    numbers = np.array(footage.numbers)
-    clock = footage.clock if isinstance(footage, Video) else None
-    indexed = (numbers - numbers[0]) / rate if clock is None else clock
-    further = itertools.count(indexed[-1] + 1 / rate, 1 / rate)
-    return (round(seconds / _TIME_BASE) for seconds in itertools.chain(indexed, further))
-
-
-@contextlib.contextmanager
-def _encoder(path: Path, size: Size, pixel_aspect: Fraction, rate: float) -> Iterator[Callable[[av.VideoFrame], None]]:
-    with av.open(path.absolute(), "w", options={"movflags": "+faststart"}) as container:
-        stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), ENCODER_OPTIONS)
-        codec = stream.codec_context
-        codec.width, codec.height = size
-        codec.sample_aspect_ratio = pixel_aspect
-        codec.pix_fmt, codec.thread_type = "yuv420p", "AUTO"
-        stream.time_base = codec.time_base = _TIME_BASE
-
-        def encode(frame: av.VideoFrame) -> None:
-            if not codec.is_open:
-                copy_colour_tags(frame, codec)
-            container.mux(stream.encode(frame))
-
-        try:
-            yield encode
-        finally:
-            container.mux(stream.encode())
 
 
 def _portraits(scene: Scene, found: Grouping, pictured: Collection[int] | None) -> dict[int, list[int]]:
@@ -217,12 +166,12 @@ def _draw(
     return outlines
 
 
-def _picture(canvas: Canvas, outline: Box, letters: int, pixel_aspect: Fraction) -> str:
+def _picture(canvas: Canvas, outline: Box, letters: int) -> str:
     margin = 2 * letters
     top_left = np.subtract(outline[:2], margin).clip(0, np.subtract(canvas.size, 2))
     bottom_right = np.add(outline[2:], margin).clip(top_left + 2, canvas.size)
     picture = canvas.frame.to_image().crop((*top_left, *bottom_right))
     # A browser shows a JPEG's pixels as squares.
-    picture = picture.resize((max(round(picture.width * pixel_aspect), 1), picture.height))
+    picture = picture.resize((max(round(picture.width * canvas.pixel_aspect), 1), picture.height))
     picture.thumbnail(_PICTURE_SIZE)
     return jpeg_text(picture)
