@@ -9,9 +9,8 @@ from data_pipelines.output import drafted
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import console
 from gadjax.report.overlay import Overlay, write_overlay
-from gadjax.report.templates import fill_template
-from gadjax.report.timeline import MOST_LISTED, timeline
-from gadjax.report.trajectories import trajectories
+from gadjax.report.pixels.blurring import BLUR_NOTE, with_heads_blurred
+from gadjax.report.prediction_page import PredictionPage
 from gadjax.results.folder import ResultFolder
 from gadjax.results.groups_json import LABELS_FILE, group_entries, write_groups_file
 from gadjax.results.presentation import Presentation
@@ -27,33 +26,19 @@ def save_prediction(folder: str | Path, scene: Scene, found: Grouping, model: st
 def write_prediction(
     result: ResultFolder, scene: Scene, found: Grouping, model: str, presentation: Presentation
 ) -> None:
+    if presentation.blur and scene.footage is not None:
+        scene = with_heads_blurred(scene).noting(BLUR_NOTE)
     with drafted(result.path, result.replaced) as draft:
         folder_notes = write_scene(draft, scene, result)
         entries = group_entries(scene, found, presentation)
-        shown, drawn = timeline(scene, entries), Overlay()
+        page, drawn = PredictionPage(scene, found, entries, presentation), Overlay()
         if presentation.overlay and scene.footage is not None and not scene.on_ground:
-            drawn = write_overlay(draft / OVERLAY, scene, scene.footage, found, {group.id for group in shown.groups})
+            drawn = write_overlay(draft / OVERLAY, scene, scene.footage, found, page.pictured)
         notes = [*dict.fromkeys([*scene.notes, *found.notes, *drawn.notes, *folder_notes])]
         write_group_labels(draft / LABELS_FILE, scene, found)
-        summary = f"People: {len(scene.ids):,}. Groups: {shown.group_count:,}. In no group: {len(found.outliers):,}."
-        summary += f" Episodes: {len(entries):,}." * (len(entries) > shown.group_count)
-        page = fill_template(
-            "prediction.html.jinja",
-            subject=f"Groups in {scene.name}",
-            summary=summary,
-            notes=notes,
-            model=model,
-            overlay=OVERLAY if (draft / OVERLAY).exists() else None,
-            scene=scene,
-            found=found,
-            timeline=shown,
-            most_listed=MOST_LISTED,
-            pictures=drawn.pictures,
-            paths=trajectories(scene, found) if len(scene.row_box) else None,
-        )
-        (draft / "report.html").write_text(page, encoding="utf-8")
+        page.write(draft, model, notes, drawn.pictures)
         write_groups_file(draft / GROUPS_FILE, entries, found, notes, _fingerprints(result, draft))
-    console.print("\n".join([*notes, summary, f"Report: {result.path / 'report.html'}"]))
+    console.print("\n".join([*notes, page.summary, f"Report: {result.path / 'report.html'}"]))
 
 
 def _fingerprints(result: ResultFolder, draft: Path) -> dict[str, str]:

@@ -5,7 +5,6 @@ from collections import Counter
 from pathlib import Path
 
 from data_pipelines.footage.base import FRAME_FOLDER
-from data_pipelines.footage.video import Video
 from data_pipelines.formats.camera_csv import CAMERA_FILE, write_camera_path
 from data_pipelines.formats.groups_csv import write_groups
 from data_pipelines.formats.seqinfo import SceneInfo, write_seqinfo
@@ -33,7 +32,7 @@ def write_scene(draft: Path, scene: Scene, result: ResultFolder) -> list[str]:
     notes = []
     if (footage := scene.footage) is not None:
         pixels: str | None = footage.path.name if result.pixels_are_inside else footage.copy_to(draft)
-        is_video = isinstance(footage, Video)
+        is_video = footage.path.is_file()
     else:
         pixels = next(iter(result.earlier_pixels()), None)
         is_video = pixels != FRAME_FOLDER
