@@ -13,7 +13,7 @@ class Pieces(NamedTuple):
     """These are short tracks that are unlikely to hold two people. They count from 0."""
 
     of_box: Int[np.ndarray, " R"]
-    """It is negative for a second box on one person."""
+    """It is negative for a second box on one person, and for a doubtful box that joins no sure one."""
     colours: Float[np.ndarray, "P D"] | None
     cuts: Int[np.ndarray, " C"]
     """The video shows another place from each of these frames on."""

@@ -7,6 +7,7 @@ from jaxtyping import Bool, Float, Int
 
 from data_pipelines.camera.between import camera_between
 from data_pipelines.camera.similarity import moved_boxes
+from data_pipelines.geometry.chunks import row_chunks
 from data_pipelines.geometry.neighbours import spread
 from data_pipelines.geometry.overlap import centres_of
 from data_pipelines.scene import Scene
@@ -59,13 +60,15 @@ class Tracks:
         row, frames_after = spread(np.maximum(self._time[next_row] - self._time, 1))
         time = self._time[row] + frames_after
         by_time = np.argsort(time, kind="stable")
-        row, time = row[by_time], time[by_time]
+        row, time, boxes = row[by_time], time[by_time], np.empty((len(row), 4))
+        for part in row_chunks(len(row)):
+            boxes[part] = self._on_line(row[part], next_row[row[part]], time[part]).round(_DECIMALS)
         return dataclasses.replace(
             self._scene,
             ids=tuple(range(1, self._people + 1)),
             row_time=time,
             row_person=self._person[row],
-            row_box=self._on_line(row, next_row[row], time).round(_DECIMALS),
+            row_box=boxes,
         )
 
     def _on_line(

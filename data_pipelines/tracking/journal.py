@@ -6,6 +6,7 @@ from jaxtyping import Float, Int
 from data_pipelines.camera.path import CameraPath
 from data_pipelines.camera.similarity import Similarity
 from data_pipelines.scene import Scene
+from data_pipelines.tracking.colours import COLOUR_FEATURES
 from data_pipelines.tracking.detections import Detections, Pieces
 from data_pipelines.tracking.seam import ScoredBoxes
 from data_pipelines.tracking.watching import NO_PIECE, Seen, Sighting
@@ -19,6 +20,7 @@ class Journal:
         self._looked_at: list[int] = []
         self._people: list[ScoredBoxes] = []
         self._pieces: list[Int[np.ndarray, " N"]] = []
+        self._sure_pieces: set[int] = set()
         self._colours: dict[int, Float[np.ndarray, " D"]] = {}
         self._furniture: list[Float[np.ndarray, "M 7"]] = []
 
@@ -34,8 +36,13 @@ class Journal:
             self._furniture.append(np.insert(seen.furniture, 0, seen.frame, axis=1))
 
     def _add_people(self, sighting: Sighting) -> None:
+        """Most pieces end without ever having a sure box, and their colours are forgotten at once."""
+        last_pieces = set(self._pieces[-1].tolist()) if self._pieces else set()
+        for piece in last_pieces - set(sighting.piece.tolist()) - self._sure_pieces:
+            self._colours.pop(piece, None)
         self._people.append(sighting.people)
         self._pieces.append(sighting.piece)
+        self._sure_pieces.update(sighting.piece[sighting.is_sure & (sighting.piece != NO_PIECE)].tolist())
         if sighting.colours is not None:
             for piece, colours in zip(sighting.piece.tolist(), sighting.colours, strict=True):
                 if piece != NO_PIECE:
@@ -46,8 +53,12 @@ class Journal:
         return path if path.moves else None
 
     def pieces(self) -> Pieces:
-        colours = np.array([self._colours[piece] for piece in range(len(self._colours))]) if self._colours else None
-        return Pieces(np.concatenate([np.zeros(0, int), *self._pieces]), colours, np.array(self._cuts, int))
+        """Only those that have a sure box are kept."""
+        kept, piece = sorted(self._sure_pieces), np.concatenate([np.zeros(0, int), *self._pieces])
+        of_box = np.where(np.isin(piece, kept), np.searchsorted(kept, piece), NO_PIECE)
+        unseen = np.zeros(COLOUR_FEATURES, np.float32)  # beyond where a video broke
+        colours = np.array([self._colours.get(one, unseen) for one in kept]) if self._colours else None
+        return Pieces(of_box, colours, np.array(self._cuts, int))
 
     def detections(self, name: str, sure: float, notes: tuple[str, ...]) -> Detections:
         """Their scene has all the frames that were followed, so the tracks get boxes between the detector's too."""

@@ -18,8 +18,10 @@ _LONGEST_LOOK_SECONDS = 1.0
 
 def stitched(scene: Scene, is_sure: Bool[np.ndarray, " R"], is_look: Bool[np.ndarray, " T"], pieces: Pieces) -> Scene:
     """People are numbered from 1, as they appear. `is_look` says in which frames the detector ran."""
-    is_distinct = pieces.of_box >= 0
-    scene, is_sure, piece = scene.only(is_distinct), is_sure[is_distinct], pieces.of_box[is_distinct]
+    has_piece = pieces.of_box >= 0
+    scene, is_sure, piece = scene.only(has_piece), is_sure[has_piece], pieces.of_box[has_piece]
+    if not len(piece):
+        return scene.tidied()
     looks = np.flatnonzero(is_look)
     look_of_row = looks.searchsorted(scene.row_time)
     # A box stands for the time from the look before it to the look after it, halved.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from data_pipelines.camera.similarity import Similarity, identity
 from data_pipelines.footage.base import Size
@@ -37,6 +37,7 @@ class Sighting(NamedTuple):
     """These are one frame's boxes, surest first."""
 
     people: ScoredBoxes
+    is_sure: Bool[np.ndarray, " N"]
     piece: Int[np.ndarray, " N"]
     """A second box on one person has `NO_PIECE`."""
     colours: Float[np.ndarray, "N D"] | None
@@ -70,14 +71,14 @@ class Linker:
         return Seen(glance.frame, motion.camera, motion.is_cut, sighting)
 
     def _sighting(self, people: ScoredBoxes, sure: float, image: Rgb | None) -> Sighting:
-        boxes, confidence, colours = people[:, :4], people[:, 4], None
+        boxes, is_sure, colours = people[:, :4], people[:, 4] >= sure, None
         if image is not None and self._size is not None:
             colours = clothes(image, boxes * np.tile(np.divide(image.shape[1::-1], self._size), 2))
-        kept, piece = distinct(boxes, confidence >= sure), np.full(len(people), NO_PIECE)
+        kept, piece = distinct(boxes, is_sure), np.full(len(people), NO_PIECE)
         piece[kept] = self.follower.observe(
-            Look(boxes[kept], confidence[kept] >= sure, None if colours is None else colours[kept])
+            Look(boxes[kept], is_sure[kept], None if colours is None else colours[kept])
         )
-        return Sighting(people, piece, colours)
+        return Sighting(people, is_sure, piece, colours)
 
 
 class Watcher:
