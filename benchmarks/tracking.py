@@ -30,7 +30,7 @@ from data_pipelines.formats.seqinfo import SceneInfo
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
 from data_pipelines.tracking.detections import Detections
-from data_pipelines.tracking.duplicates import distinct
+from data_pipelines.tracking.following.duplicates import distinct
 
 DATA = Path(os.environ.get("DATA", "data")).absolute()
 BOXES = Path(os.environ["BOXES"]).absolute() if "BOXES" in os.environ else None

@@ -63,6 +63,8 @@ def assembled(
         raise InputError(f"{scene.name}: a panorama needs boxes, and a video or an image size.")
     if scene.image_size and not scene.on_ground and len(scene.row_box):
         scene = _checked_against_image(scene, is_stated=settings.image_size is not None or tracks is None)
+    if settings.panorama:  # no one similarity moves a panorama's background
+        scene = dataclasses.replace(scene, camera=None)
     return dataclasses.replace(in_metres(scene, settings.metres_per_unit), panorama=settings.panorama)
 
 
@@ -71,7 +73,10 @@ def _open(pixels: Pixels, first_frame: int) -> Footage:
         return FrameArray(pixels, first_frame)
     if not pixels.exists():
         raise InputError(f"There is no video or folder of frames at {pixels}.")
-    return FrameFolder.numbered(pixels, first_frame) if pixels.is_dir() else Video(pixels, first_frame)
+    footage = FrameFolder.numbered(pixels, first_frame) if pixels.is_dir() else Video(pixels, first_frame)
+    if not footage.numbers:
+        raise InputError(f"{footage.path} holds no whole frame.")
+    return footage
 
 
 def _within(scene: Scene, footage: Footage) -> Scene:
@@ -79,8 +84,6 @@ def _within(scene: Scene, footage: Footage) -> Scene:
     if isinstance(footage, FrameFolder) and scene.frames.max(initial=0) <= max(footage.numbers):
         footage.check(scene.frames.tolist())
     numbers = footage.numbers
-    if not numbers:
-        raise InputError(f"{footage.path} holds no whole frame.")
     promised = footage.promised if isinstance(footage, Video) else numbers
     is_cut_off = len(promised) > len(numbers)
     # The length of what is lost is only an estimate.

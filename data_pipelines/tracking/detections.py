@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from data_pipelines.scene import Scene
-from data_pipelines.tracking.confidence import SURE_IN_A_FILE
+from data_pipelines.tracking.looking.confidence import SURE_IN_A_FILE
 
 
 class Pieces(NamedTuple):

@@ -13,11 +13,11 @@ from data_pipelines.footage.base import Footage, digest
 from data_pipelines.footage.pictures import pictures
 from data_pipelines.footage.video import VideoBroke
 from data_pipelines.terminal import console, track
-from data_pipelines.tracking.attention import interval_of
 from data_pipelines.tracking.detections import Detections
-from data_pipelines.tracking.finding import Finder
+from data_pipelines.tracking.following.motion import spaced
 from data_pipelines.tracking.journal import Journal
-from data_pipelines.tracking.motion import spaced
+from data_pipelines.tracking.looking.attention import interval_of
+from data_pipelines.tracking.looking.finding import Finder
 from data_pipelines.tracking.seam import Detect, ScoredBoxes, SizedDetect
 from data_pipelines.tracking.transformers_detector import TransformersDetector
 from data_pipelines.tracking.watching import Glance, Watcher

@@ -6,8 +6,8 @@ from jaxtyping import Float, Int
 from data_pipelines.camera.path import CameraPath
 from data_pipelines.camera.similarity import Similarity
 from data_pipelines.scene import Scene
-from data_pipelines.tracking.colours import COLOUR_FEATURES
 from data_pipelines.tracking.detections import Detections, Pieces
+from data_pipelines.tracking.following.colours import COLOUR_FEATURES
 from data_pipelines.tracking.seam import ScoredBoxes
 from data_pipelines.tracking.watching import NO_PIECE, Seen, Sighting
 

@@ -13,9 +13,9 @@ from data_pipelines.footage.video import VideoBroke
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import track
 from data_pipelines.tracking.detections import Detections
+from data_pipelines.tracking.following.motion import spaced
 from data_pipelines.tracking.journal import Journal
-from data_pipelines.tracking.motion import spaced
-from data_pipelines.tracking.stitching import stitched
+from data_pipelines.tracking.stitching.rounds import stitched
 from data_pipelines.tracking.watching import Glance, Linker
 
 _COLOURED_HEIGHT = 96  # pixels of the median person, in the image that colours are taken from

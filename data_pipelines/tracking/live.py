@@ -11,7 +11,7 @@ from data_pipelines.camera.steadying import Steadier
 from data_pipelines.errors import InputError
 from data_pipelines.footage.pictures import picture_of
 from data_pipelines.tracking.detector import Detector
-from data_pipelines.tracking.motion import SHORTEST_STEP_SECONDS
+from data_pipelines.tracking.following.motion import SHORTEST_STEP_SECONDS
 from data_pipelines.tracking.watching import Watcher
 
 if TYPE_CHECKING:

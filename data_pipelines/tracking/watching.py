@@ -10,14 +10,14 @@ from jaxtyping import Bool, Float, Int
 from data_pipelines.camera.similarity import Similarity, identity
 from data_pipelines.footage.base import Size
 from data_pipelines.footage.pictures import Grey, Picture, Rgb
-from data_pipelines.tracking.attention import Attention
-from data_pipelines.tracking.colours import clothes
-from data_pipelines.tracking.confidence import ConfidenceScale
 from data_pipelines.tracking.detections import surest_first
-from data_pipelines.tracking.duplicates import distinct
-from data_pipelines.tracking.finding import Finder, Question
-from data_pipelines.tracking.following import Follower, Look
-from data_pipelines.tracking.motion import MotionMeter
+from data_pipelines.tracking.following.colours import clothes
+from data_pipelines.tracking.following.duplicates import distinct
+from data_pipelines.tracking.following.follower import Follower, Look
+from data_pipelines.tracking.following.motion import MotionMeter
+from data_pipelines.tracking.looking.attention import Attention
+from data_pipelines.tracking.looking.confidence import ConfidenceScale
+from data_pipelines.tracking.looking.finding import Finder, Question
 from data_pipelines.tracking.seam import Found, ScoredBoxes
 
 NO_PIECE = -1

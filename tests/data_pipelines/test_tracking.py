@@ -17,10 +17,10 @@ from data_pipelines.footage.frame_array import FrameArray
 from data_pipelines.footage.pictures import pictures
 from data_pipelines.footage.video import Video
 from data_pipelines.scene import Scene
-from data_pipelines.tracking.attention import Attention
-from data_pipelines.tracking.confidence import ConfidenceScale
 from data_pipelines.tracking.detector import Detector
 from data_pipelines.tracking.live import LiveTracker
+from data_pipelines.tracking.looking.attention import Attention
+from data_pipelines.tracking.looking.confidence import ConfidenceScale
 from data_pipelines.tracking.seam import Found
 from tests.builders import write_video
 

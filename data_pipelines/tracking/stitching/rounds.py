@@ -6,8 +6,8 @@ from jaxtyping import Bool, Int
 from data_pipelines.geometry.overlap import iou
 from data_pipelines.scene import Scene
 from data_pipelines.tracking.detections import Pieces
-from data_pipelines.tracking.filling import Tracks
-from data_pipelines.tracking.joining import joined, summed
+from data_pipelines.tracking.stitching.filling import Tracks
+from data_pipelines.tracking.stitching.joining import joined, summed
 
 _OVERLAPPING_IOU = 0.3
 _SHORTEST_PIECE_SECONDS = (0.95, 0.25, 0)  # in each round

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from data_pipelines.footage.base import Size
-from data_pipelines.tracking.following import People
+from data_pipelines.tracking.following.follower import People
 
 _PIXELS_A_SECOND, _PIXELS_A_VIDEO = 620_000, 11_000_000
 """The detector gets the first for each second of a video, and the second once, so a short clip can afford more."""

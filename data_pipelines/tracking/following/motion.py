@@ -10,7 +10,7 @@ from data_pipelines.camera.estimation import WORKING_SIDE, CameraEstimator
 from data_pipelines.camera.similarity import Similarity, enlarged
 from data_pipelines.footage.base import Size
 from data_pipelines.footage.pictures import Grey
-from data_pipelines.tracking.flow import followed_shifts, look_unrelated
+from data_pipelines.tracking.following.flow import followed_shifts, look_unrelated
 
 SHORTEST_STEP_SECONDS = 0.075
 """Motion is measured about ten times a second: on every third frame of 30, and every second of 25."""

@@ -13,7 +13,7 @@ from data_pipelines.camera.similarity import moved_boxes, moved_points
 from data_pipelines.geometry.neighbours import chunks, spread
 from data_pipelines.geometry.overlap import centres_of
 from data_pipelines.scene import Scene
-from data_pipelines.tracking.colours import hellinger, unit_roots
+from data_pipelines.tracking.following.colours import hellinger, unit_roots
 
 # Sure links come first, since the longer tracks that they make have a surer motion.
 _HIGHEST_COSTS = (0.25, 0.5, 1.0)

@@ -7,7 +7,7 @@ from jaxtyping import Bool, Float, Int
 from scipy.optimize import linear_sum_assignment
 
 from data_pipelines.geometry.overlap import iou
-from data_pipelines.tracking.colours import hellinger, unit_roots
+from data_pipelines.tracking.following.colours import hellinger, unit_roots
 
 _HIGHEST_COST = 0.75
 _FREE_COLOUR_DISTANCE, _COLOUR_WEIGHT = 0.3, 1.0

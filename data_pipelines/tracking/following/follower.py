@@ -9,9 +9,9 @@ from jaxtyping import Bool, Float, Int
 
 from data_pipelines.camera.similarity import moved_boxes
 from data_pipelines.geometry.overlap import centres_of, iou
-from data_pipelines.tracking.colours import COLOUR_FEATURES
-from data_pipelines.tracking.matching import Matches, colour_costs, match_costs, matched
-from data_pipelines.tracking.motion import Motion
+from data_pipelines.tracking.following.colours import COLOUR_FEATURES
+from data_pipelines.tracking.following.matching import Matches, colour_costs, match_costs, matched
+from data_pipelines.tracking.following.motion import Motion
 
 _LOST_SECONDS, _LOST_LOOKS = 2.0, 2
 """Someone who is missed for longer than both of these is forgotten."""

@@ -1,0 +1,1 @@
+"""Following people from frame to frame, from the past alone."""

@@ -1,0 +1,1 @@
+"""Making whole tracks from their pieces, once the whole video is known."""
