@@ -8,6 +8,7 @@ import argparse
 import contextlib
 import io
 import os
+import re
 import signal
 import sys
 import threading
@@ -28,6 +29,7 @@ _QUIET_LIBRARIES = {
     "HF_HUB_VERBOSITY": "error",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
 }
+_RESTARTED = "GADJAX_RESTARTED"
 _MISTAKE, _FAILURE, _INTERRUPTED, _TERMINATED = 2, 1, 130, 143
 
 
@@ -151,7 +153,26 @@ def _end_at_once() -> NoReturn:
     raise _CutShort(_TERMINATED)
 
 
+def ask_for_huge_pages() -> None:
+    """XLA maps its scratch memory anew for each call, and faulting that in by small pages takes a fifth of the time.
+
+    glibc reads this as a process starts, so it reaches only those that start later.
+    """
+    if "glibc.malloc.hugetlb" not in (tunables := os.environ.get("GLIBC_TUNABLES", "")):
+        os.environ["GLIBC_TUNABLES"] = f"glibc.malloc.hugetlb=1:{tunables}".rstrip(":")
+
+
+def _restart_with_huge_pages() -> None:
+    """Another program that runs a command inside itself, such as a debugger or a notebook, is never restarted."""
+    program = next((word for word in sys.orig_argv[1:] if not word.startswith("-")), "")
+    is_gadjax = re.fullmatch(r"gadjax(\.(?!py$)\w+)?", Path(program).name)
+    if os.environ.pop(_RESTARTED, None) is None and is_gadjax and sys.platform == "linux":
+        ask_for_huge_pages()
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {_RESTARTED: "1"})
+
+
 def run_as_program(main: Callable[[], None]) -> None:
+    _restart_with_huge_pages()
     try:
         main()
     except _CutShort as stop:

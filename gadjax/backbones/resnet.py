@@ -14,6 +14,7 @@ from jaxtyping import Array, Float, UInt8
 from gadjax.backbones.activation import activate
 from gadjax.backbones.batch_norm import BatchNorm, Factor, Population, affine, frame_moments, moments_before_pooling
 from gadjax.ops.convolution import Kernel, Maps, convolve, map_frames, max_pool
+from gadjax.ops.precision import activation_type
 from gadjax.ops.recompute import recomputed
 
 Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
@@ -40,11 +41,11 @@ ARCHITECTURES = {
 
 
 class ConvNorm(nnx.Module):
-    def __init__(self, inputs: int, outputs: int, size: int, stride: int, rngs: nnx.Rngs) -> None:
+    def __init__(self, inputs: int, outputs: int, size: int, stride: int, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
         initializer = nnx.initializers.variance_scaling(2, "fan_out", "normal")
         self.kernel = nnx.Param(initializer(rngs.params(), (size, size, inputs, outputs)))
         self.norm = BatchNorm(outputs)
-        self.stride = stride
+        self.stride, self.dtype = stride, dtype
 
     def __call__(self, maps: Maps, population: Population | None) -> Maps:
         return affine(*_chain([self], maps, population))
@@ -55,11 +56,11 @@ def _chain(layers: Sequence[ConvNorm], maps: Maps, population: Population | None
 
     There is a ReLU between each two, whose output a CPU computes again for the gradient.
     """
-    maps = convolve(maps, layers[0].kernel[...].astype(maps.dtype), layers[0].stride)
+    maps = convolve(maps, layers[0].kernel[...].astype(layers[0].dtype), layers[0].stride)
     for before, layer in itertools.pairwise(layers):
         gain, shift = before.norm.gain_and_shift(frame_moments(maps), population)
         step = recomputed(functools.partial(_activate_and_convolve, stride=layer.stride))
-        maps = step(gain, shift, maps, layer.kernel[...].astype(maps.dtype))
+        maps = step(gain, shift, maps, layer.kernel[...].astype(layer.dtype))
     return maps, *layers[-1].norm.gain_and_shift(frame_moments(maps), population)
 
 
@@ -67,11 +68,15 @@ def _activate_and_convolve(gain: Factor, shift: Factor, maps: Maps, kernel: Kern
     return convolve(jax.nn.relu(affine(maps, gain, shift)), kernel, stride)
 
 
+def _downsample(inputs: int, outputs: int, stride: int, dtype: DTypeLike, rngs: nnx.Rngs) -> ConvNorm | None:
+    return None if (stride, inputs) == (1, outputs) else ConvNorm(inputs, outputs, 1, stride, dtype, rngs)
+
+
 class BasicBlock(nnx.Module):
-    def __init__(self, inputs: int, outputs: int, stride: int, rngs: nnx.Rngs) -> None:
-        self.conv1 = ConvNorm(inputs, outputs, 3, stride, rngs)
-        self.conv2 = ConvNorm(outputs, outputs, 3, 1, rngs)
-        self.downsample = ConvNorm(inputs, outputs, 1, stride, rngs) if (stride, inputs) != (1, outputs) else None
+    def __init__(self, inputs: int, outputs: int, stride: int, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
+        self.conv1 = ConvNorm(inputs, outputs, 3, stride, dtype, rngs)
+        self.conv2 = ConvNorm(outputs, outputs, 3, 1, dtype, rngs)
+        self.downsample = _downsample(inputs, outputs, stride, dtype, rngs)
 
     def __call__(self, maps: Maps, population: Population | None) -> Maps:
         shortcut = maps if self.downsample is None else self.downsample(maps, population)
@@ -79,11 +84,11 @@ class BasicBlock(nnx.Module):
 
 
 class Bottleneck(nnx.Module):
-    def __init__(self, inputs: int, outputs: int, stride: int, rngs: nnx.Rngs) -> None:
-        self.conv1 = ConvNorm(inputs, outputs // _EXPANSION, 1, 1, rngs)
-        self.conv2 = ConvNorm(outputs // _EXPANSION, outputs // _EXPANSION, 3, stride, rngs)
-        self.conv3 = ConvNorm(outputs // _EXPANSION, outputs, 1, 1, rngs)
-        self.downsample = ConvNorm(inputs, outputs, 1, stride, rngs) if (stride, inputs) != (1, outputs) else None
+    def __init__(self, inputs: int, outputs: int, stride: int, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
+        self.conv1 = ConvNorm(inputs, outputs // _EXPANSION, 1, 1, dtype, rngs)
+        self.conv2 = ConvNorm(outputs // _EXPANSION, outputs // _EXPANSION, 3, stride, dtype, rngs)
+        self.conv3 = ConvNorm(outputs // _EXPANSION, outputs, 1, 1, dtype, rngs)
+        self.downsample = _downsample(inputs, outputs, stride, dtype, rngs)
 
     def __call__(self, maps: Maps, population: Population | None) -> Maps:
         shortcut = maps if self.downsample is None else self.downsample(maps, population)
@@ -105,15 +110,16 @@ class ResNet(nnx.Module):
         rngs: nnx.Rngs,
         normalisation: Normalisation = IMAGENET_NORMALISATION,
     ) -> None:
-        self.dtype, self.normalisation = dtype, normalisation
+        self.normalisation = normalisation
         self.stride = 2 ** (len(architecture.channels) + 1)
         block = Bottleneck if architecture.bottleneck else BasicBlock
         self.channels = architecture.channels[0] // (_EXPANSION if architecture.bottleneck else 1)
-        self.conv1 = ConvNorm(3, self.channels, 7, 2, rngs)
+        self.conv1 = ConvNorm(3, self.channels, 7, 2, activation_type(dtype), rngs)
         self.stages: nnx.List = nnx.List()
         for stage, (channels, count) in enumerate(zip(architecture.channels, architecture.blocks, strict=True)):
-            first = block(self.channels, channels, 2 if stage else 1, rngs)
-            self.stages.append(nnx.List([first, *(block(channels, channels, 1, rngs) for _ in range(count - 1))]))
+            first = block(self.channels, channels, 2 if stage else 1, dtype, rngs)
+            others = [block(channels, channels, 1, dtype, rngs) for _ in range(count - 1)]
+            self.stages.append(nnx.List([first, *others]))
             self.channels = channels
 
     def __call__(self, frames: UInt8[Array, "F H W 3"], training: Population | None = None) -> Float[Array, "F h w C"]:
@@ -129,13 +135,14 @@ class ResNet(nnx.Module):
 
         BatchNorm and ReLU keep the order of a channel's values, or reverse it where the scale is negative.
         """
-        kernel = self.conv1.kernel[...].astype(self.dtype)
-        direction = jnp.where(self.conv1.norm.scale[...] < 0, -1, 1).astype(self.dtype)
+        dtype = self.conv1.dtype
+        kernel = self.conv1.kernel[...].astype(dtype)
+        direction = jnp.where(self.conv1.norm.scale[...] < 0, -1, 1).astype(dtype)
 
         def pooled_and_moments(frames: UInt8[Array, "F H W 3"]) -> tuple[Maps, Float[Array, "F 2 C"]]:
             mean, deviation = jnp.array(self.normalisation)
             images = (frames / 255 - mean) / deviation
-            maps = convolve(images.astype(self.dtype), kernel, self.conv1.stride)
+            maps = convolve(images.astype(dtype), kernel, self.conv1.stride)
             return direction * max_pool(direction * maps), moments_before_pooling(maps)
 
         pooled, moments = map_frames(pooled_and_moments, frames)

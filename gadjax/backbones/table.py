@@ -11,6 +11,7 @@ from gadjax.backbones.imagenet import load_imagenet
 from gadjax.backbones.resnet import ARCHITECTURES, IMAGENET_NORMALISATION, Normalisation, ResNet
 from gadjax.config.plugins import plugin_named
 from gadjax.config.settings import BackboneModelSettings, Settings
+from gadjax.ops.precision import activation_type
 
 
 def build_backbone(
@@ -21,7 +22,7 @@ def build_backbone(
     if name in ARCHITECTURES:
         return ResNet(ARCHITECTURES[name], dtype, rngs, normalisation)
     plugin = plugin_named(BackbonePlugin, name)
-    return plugin.build(plugin.own_settings(settings), dtype, rngs)
+    return plugin.build(plugin.own_settings(settings), activation_type(dtype), rngs)
 
 
 def load_first_weights(backbone: Backbone, settings: Settings) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from data_pipelines.errors import InputError
 from gadjax.config.fields import PathUse, Section, setting
 from gadjax.config.relative import RelativeModelSettings
-from gadjax.config.settings import BackboneModelSettings, DataSettings, Settings
+from gadjax.config.settings import FLOAT32_ON_CPU, PRECISIONS, BackboneModelSettings, DataSettings, Settings
 
 METHODS = ("grouping_transformer", "arg", "joint", "jrdb_base", "hgc")
 _BUNDLED = RelativeModelSettings()
@@ -55,8 +55,8 @@ class ActivityModelSettings(BackboneModelSettings):
     membership_threshold: float = setting(0.5, least=0, below=1, on_resume=True, in_evaluation=True)
     """A person joins their most probable token if its probability is above this."""
     min_group_size: int = setting(2, above=0)
-    precision: str = setting("auto", choices=("auto", "float32", "bfloat16"), on_resume=True, in_evaluation=True)
-    """auto is bfloat16 on accelerators, and float32 on a CPU."""
+    precision: str = setting("auto", choices=(*PRECISIONS, FLOAT32_ON_CPU), on_resume=True, in_evaluation=True)
+    """auto is bfloat16 on accelerators and on CPUs that have it. float32_on_cpu is bfloat16 only on accelerators."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from gadjax.config.fields import PathUse, Section, setting
-from gadjax.config.settings import BACKBONES, BackboneModelSettings, Settings
+from gadjax.config.settings import BACKBONES, PRECISIONS, BackboneModelSettings, Settings
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,8 @@ class GroupTransformerModelSettings(BackboneModelSettings):
     """It is frozen. none is the ablation without appearance."""
     weights: str = setting("imagenet", path=PathUse.NEEDED, on_resume=True)
     """imagenet, random, or a file. A checkpoint doesn't hold them."""
+    crop_precision: str = setting("auto", choices=PRECISIONS, on_resume=True, in_evaluation=True)
+    """It is the backbone's. auto is bfloat16 on a CPU that has it, and float32 on any other device."""
     occlusion_encoder: bool = True
     """false gives every crop the weight 1."""
     spatial_transformer: bool = True

@@ -23,6 +23,8 @@ FORMATS = (
 MIXTURE_SETS = ("jrdb", "social_cad", "eth_ucy", "conversations", "new_cad")
 CONVERSATION_FOLDS = 5
 BACKBONES = ("resnet18", "resnet34", "resnet50", "tiny", "none")
+PRECISIONS = ("auto", "float32", "bfloat16")
+FLOAT32_ON_CPU = "float32_on_cpu"
 LAST = "last"
 """The `train.select_by` that validates nothing, and takes the last checkpoint."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from gadjax.config.parsing import KINDS, changed
-from gadjax.config.settings import Settings
+from gadjax.config.settings import FLOAT32_ON_CPU, Settings
 
 _OF_A_RUN_WITHOUT_TIME = {
     "model.context_seconds": (
@@ -17,11 +17,15 @@ _OF_A_RUN_WITHOUT_TIME = {
     ),
     "model.proposal_has_time": ("model.proposal_members", "model.proposal_width", "model.proposal_rounds"),
 }
+_AUTO_UNTIL_FORMAT_3 = {"model.precision": FLOAT32_ON_CPU, "model.crop_precision": "float32"}
 
 
 def as_resumed(settings: Settings, stored: Settings) -> Settings:
-    """A run whose relative model has no time keeps that network, though its config now describes one with time."""
+    """A run keeps the precision that `auto` gave it, and a relative model without time keeps that network."""
     then, now = stored.by_key(), settings.by_key()
+    for key, earlier in _AUTO_UNTIL_FORMAT_3.items():
+        if (now.get(key), then.get(key)) == ("auto", earlier):
+            settings = changed(settings, {key: earlier})
     for has_time, others in _OF_A_RUN_WITHOUT_TIME.items():
         if now.get(has_time) and not then.get(has_time, True):
             return changed(settings, {key: then[key] for key in (has_time, *others)})
@@ -29,7 +33,7 @@ def as_resumed(settings: Settings, stored: Settings) -> Settings:
 
 
 def upgraded(values: Mapping[str, object], version: int) -> Mapping[str, object]:
-    for step in (_from_format_1, _from_format_2)[version - 1 :]:
+    for step in (_from_format_1, _from_format_2, _from_format_3)[version - 1 :]:
         values = step(values)
     return values
 
@@ -48,4 +52,12 @@ def _from_format_2(values: Mapping[str, object]) -> dict[str, object]:
     if values.get("model.proposals"):
         sizes = {"members": 4, "width": 32, "rounds": 2, "has_time": False}
         return {**values, **{f"model.proposal_{name}": size for name, size in sizes.items()}}
+    return dict(values)
+
+
+def _from_format_3(values: Mapping[str, object]) -> dict[str, object]:
+    """No CPU computed in bfloat16 unless it was told to."""
+    key = {"activity": "model.precision", "group_transformer": "model.crop_precision"}.get(str(values["model.kind"]))
+    if key is not None and values.get(key, "auto") == "auto":
+        return {**values, key: _AUTO_UNTIL_FORMAT_3[key]}
     return dict(values)

@@ -15,6 +15,7 @@ from data_pipelines.footage.base import resized, version_of_files
 from data_pipelines.terminal import console
 from data_pipelines.tracking.seam import FURNITURE, LOWEST_CONFIDENCE, Found, ScoredBoxes
 from data_pipelines.tracking.transformers_detector import PERSON_LABELS, USUAL_CONFIDENCE
+from gadjax.backbones.inference import for_inference
 from gadjax.detection.checkpoint import CONFIG, WEIGHTS, DetrConfig, file_of
 from gadjax.detection.weights import load_detr
 from gadjax.ops.padding import padded
@@ -84,5 +85,5 @@ class FlaxDetr:
     @functools.cached_property
     def _run(self) -> Callable[[UInt8[np.ndarray, "F H W 3"]], Outputs]:
         console.print(f"Loading the detector {self.source}")
-        graph, state = nnx.split(load_detr(self.config, file_of(self.source, WEIGHTS), self.precision))
+        graph, state = nnx.split(for_inference(load_detr(self.config, file_of(self.source, WEIGHTS), self.precision)))
         return functools.partial(_detect, graph, jax.device_put(state, self._device))

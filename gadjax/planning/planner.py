@@ -14,6 +14,7 @@ from gadjax.models.activity.methods.table import precision_on
 from gadjax.models.kinds import kind_of
 from gadjax.ops.dealing import Lanes
 from gadjax.ops.outlines import bytes_of
+from gadjax.ops.precision import building_for
 from gadjax.planning.cards import Card
 from gadjax.planning.compiler import CompiledProgram, absent_devices, compile_for
 from gadjax.planning.counts import Counts, total
@@ -79,7 +80,8 @@ def make_plan(settings: Settings, card: Card, count: int, epoch_size: int | None
     """With `times` unset, the step is timed if an accelerator is attached."""
     devices, epoch_size = absent_devices(card, count), epoch_size or known_epoch_size(settings)
     rehearsal = Rehearsal(_as_compiled(settings), epoch_size or _ANY_EPOCH_SIZE)
-    lanes, shapes = rehearsal.step_on(devices).lanes, list(rehearsal.objective.batch_shapes())
+    with building_for("gpu"):
+        lanes, shapes = rehearsal.step_on(devices).lanes, list(rehearsal.objective.batch_shapes())
     state = jax.eval_shape(lambda network: TrainState.start(network, rehearsal.optimiser), rehearsal.network)
     notes = _notes(settings, card, lanes, len(shapes))
 
@@ -87,7 +89,8 @@ def make_plan(settings: Settings, card: Card, count: int, epoch_size: int | None
     if len(shapes) > 1:
         smallest_step = _compile_step(rehearsal, state, shapes[0], card, devices)
     console.print("Compiling the scoring programs")
-    programs = kind_of(settings).scoring_programs(rehearsal.settings, rehearsal.network, shapes[-1], devices)
+    with building_for("gpu"):
+        programs = kind_of(settings).scoring_programs(rehearsal.settings, rehearsal.network, shapes[-1], devices)
     scoring = {name: compile_for(card, program) for name, program in programs.items()}
 
     gradient = step["differentiate"].program

@@ -1,7 +1,10 @@
 """Signals, running out of memory and mistyped names end a command with one message."""
 
 import gc
+import os
 import signal
+import subprocess
+import sys
 import time
 
 import jax.numpy as jnp
@@ -9,7 +12,7 @@ import pytest
 
 from gadjax import train
 from gadjax.cli import command
-from tests.builders import failure, write_scene_folder
+from tests.builders import ROOT, failure, write_scene_folder
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
@@ -59,3 +62,21 @@ def test_a_name_that_cannot_be_used_gets_a_message(tmp_path, capsys, options, ca
     places = [f"--config.data.root={write_scene_folder(tmp_path / 'scene')}", "--workdir", str(tmp_path / "run")]
     status, message = failure(capsys, train.main, [*options.split(), *places])
     assert status == 2 and cause in message and not (tmp_path / "run").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only glibc reads the setting")
+@pytest.mark.parametrize(
+    ("launch", "given", "expected"),
+    [
+        (["-m", "gadjax"], "glibc.malloc.perturb=0", "glibc.malloc.hugetlb=1:glibc.malloc.perturb=0"),
+        (["-m", "gadjax.train"], "glibc.malloc.hugetlb=0", "glibc.malloc.hugetlb=0"),
+        (["-m", "runpy", "gadjax"], "glibc.malloc.perturb=0", "glibc.malloc.perturb=0"),
+    ],
+)
+def test_a_command_restarts_itself_with_huge_pages_but_not_its_host_program(launch, given, expected, tmp_path):
+    (plugin := tmp_path / "tell.py").write_text("import os\nprint(os.environ['GLIBC_TUNABLES'])\nos._exit(0)")
+    verb = [] if launch[-1] == "gadjax.train" else ["train"]
+    command = [sys.executable, "-u", *launch, *verb, "--config", "demo", "--plugin", plugin]
+    environment = os.environ | {"GLIBC_TUNABLES": given}
+    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert result.stdout.split() == [expected], result.stderr

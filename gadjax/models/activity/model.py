@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, cast
 
 import jax
 import numpy as np
-from flax import nnx
 from jaxtyping import Array, Float, PyTree, UInt8
 
 from data_pipelines.errors import InputError
@@ -18,6 +17,7 @@ from data_pipelines.footage.frame_array import FrameArray
 from data_pipelines.grouping import Group, Grouping, TrackId
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import track
+from gadjax.backbones.inference import ReadyNetwork
 from gadjax.config.activity import ActivitySettings
 from gadjax.grouping.episodes import across_windows, without
 from gadjax.models.activity.batches import ClipLabels, Clips, clip_inputs, usual_room
@@ -29,6 +29,7 @@ from gadjax.models.base import TrainedModel
 from gadjax.models.clips import check_people
 from gadjax.models.options import Options
 from gadjax.ops.dealing import AXIS, on_devices, part_of
+from gadjax.ops.flat_network import FlatNetwork
 from gadjax.ops.outlines import dealt_outline
 
 if TYPE_CHECKING:
@@ -97,19 +98,23 @@ class ActivityModel(TrainedModel[ActivitySettings, SomeMethod, "Records"]):
         """Each clip's, without padding. Every batch is dealt among this process's devices."""
         sample = functools.partial(evaluation_sample, clips, batch_size, self.config.model.frames)
         steps, room = range(math.ceil(len(clips) / batch_size)), usual_room(clips)
-        devices, (graph, variables) = tuple(jax.local_devices()[:batch_size]), nnx.split(self.network)
+        devices, network = tuple(jax.local_devices()[:batch_size]), self._ready.current()
         each = math.ceil(batch_size / len(devices))
         for step, step_frames in zip(steps, frames(sample, steps), strict=True):
             chosen = sample(step)
             inputs = clip_inputs(chosen, step_frames, self._proposer, room)
             parts = [part_of(inputs, slice(number * each, (number + 1) * each)) for number in range(len(devices))]
-            scored = jax.device_get(_score_step(devices)(graph, variables, on_devices(parts, each, devices)))
+            scored = jax.device_get(_score_step(devices)(network, on_devices(parts, each, devices)))
             for place, clip in zip(np.ndindex(len(devices), each), chosen.clips, strict=False):
                 own = jax.tree.map(operator.itemgetter(place), scored)
                 scores, people = self.network.clip_scores(own, self._clusters(clip)), len(clip.ids)
                 yield scores._replace(
                     membership=scores.membership[:, :people], action=scores.action[:people], seen=scores.seen[:people]
                 )
+
+    @functools.cached_property
+    def _ready(self) -> ReadyNetwork[SomeMethod]:
+        return ReadyNetwork(self.network)
 
     @functools.cached_property
     def _proposer(self) -> Proposer | None:
@@ -148,14 +153,14 @@ def _main_groups(scene: Scene, episodes: Sequence[Group]) -> list[Group]:
 
 
 @functools.cache
-def _score_step(devices: tuple[jax.Device, ...]) -> Callable[[nnx.GraphDef, nnx.State, Clips], PyTree[Array]]:
+def _score_step(devices: tuple[jax.Device, ...]) -> Callable[[FlatNetwork[SomeMethod], Clips], PyTree[Array]]:
     """It is made once, so that each validation reuses the compiled program."""
 
-    def scores(graph: nnx.GraphDef, variables: nnx.State, clips: Clips) -> PyTree[Array]:
-        network = nnx.merge(graph, variables)
+    def scores(flat: FlatNetwork[SomeMethod], clips: Clips) -> PyTree[Array]:
+        network = flat.merged()
         return network.scores(network(clips), clips)
 
-    return jax.pmap(scores, AXIS, in_axes=(None, None, 0), static_broadcasted_argnums=0, devices=devices)
+    return jax.pmap(scores, AXIS, in_axes=(None, 0), devices=devices)
 
 
 def scoring_programs(
@@ -164,4 +169,4 @@ def scoring_programs(
     """It is the one that `predict_clips` runs."""
     each = math.ceil(config.train.examples_at_once / len(devices))
     step = cast(jax.stages.Wrapped, _score_step(tuple(devices)))
-    return {"scores": step.lower(*nnx.split(network), dealt_outline(batch[0], len(devices), each))}
+    return {"scores": step.lower(FlatNetwork.of(network), dealt_outline(batch[0], len(devices), each))}

@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 import jax
 import jax.numpy as jnp
@@ -14,17 +15,25 @@ from jaxtyping import Array, Float, UInt8
 from data_pipelines.feeding.crop_features import BATCH_SIZE, CropFeatures
 from data_pipelines.footage.crops import CROP_SIZE
 from gadjax.backbones.base import Backbone
+from gadjax.backbones.inference import for_inference
 from gadjax.backbones.table import build_backbone, load_first_weights
 from gadjax.config.group_transformer import GroupTransformerSettings
+from gadjax.ops.flat_network import FlatNetwork
 from gadjax.ops.outlines import outline_on
 from gadjax.ops.padding import padded
-from gadjax.ops.precision import true_float32
+from gadjax.ops.precision import automatic_precision, target_platform, true_float32
 
 _NORMALISATION = (0.5, 0.5, 0.5), (0.25, 0.25, 0.25)
 
 
+def _precision(config: GroupTransformerSettings) -> str:
+    if config.model.crop_precision != "auto":
+        return config.model.crop_precision
+    return automatic_precision("cpu") if target_platform() == "cpu" else "float32"
+
+
 def _backbone(config: GroupTransformerSettings) -> Backbone:
-    return build_backbone(config, jnp.float32, nnx.Rngs(0), _NORMALISATION)
+    return build_backbone(config, _precision(config), nnx.Rngs(0), _NORMALISATION)
 
 
 def feature_width(config: GroupTransformerSettings) -> int:
@@ -39,7 +48,7 @@ def crop_encoder(config: GroupTransformerSettings) -> Callable[[UInt8[np.ndarray
     is_loaded = config.model.weights != "random"
     backbone = nnx.eval_shape(lambda: _backbone(config)) if is_loaded else _backbone(config)
     load_first_weights(backbone, config)
-    return functools.partial(_encode, *nnx.split(backbone))
+    return functools.partial(_encode, FlatNetwork.of(for_inference(cast(nnx.Module, backbone))))
 
 
 def open_features(folder: Path, config: GroupTransformerSettings) -> CropFeatures:
@@ -52,17 +61,20 @@ def open_features(folder: Path, config: GroupTransformerSettings) -> CropFeature
     file = Path(config.model.weights).expanduser()
     weights = (file.resolve(), file.stat().st_mtime_ns) if file.is_file() else config.model.weights
     name = f"{config.model.backbone} {weights}{config.plugins.get('backbone', '')}"
+    if _precision(config) != "float32":
+        name += f" in {_precision(config)}"
     return CropFeatures(folder, name, feature_width(config), encode)
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@jax.jit
 @true_float32
-def _encode(graph: nnx.GraphDef, variables: nnx.State, crops: UInt8[Array, "B H W 3"]) -> Float[Array, "B D"]:
+def _encode(backbone: FlatNetwork[nnx.Module], crops: UInt8[Array, "B H W 3"]) -> Float[Array, "B D"]:
     """Channel first, as the released weights expect."""
-    return jnp.moveaxis(nnx.merge(graph, variables)(crops, None), -1, 1).reshape(len(crops), -1)
+    maps = cast(Backbone, backbone.merged())(crops, None).astype(jnp.float32)
+    return jnp.moveaxis(maps, -1, 1).reshape(len(crops), -1)
 
 
 def encoding_program(config: GroupTransformerSettings, device: jax.Device) -> jax.stages.Lowered:
-    (graph, variables), (width, height) = nnx.split(nnx.eval_shape(lambda: _backbone(config))), CROP_SIZE
+    backbone, (width, height) = cast(nnx.Module, nnx.eval_shape(lambda: _backbone(config))), CROP_SIZE
     crops = jax.ShapeDtypeStruct((BATCH_SIZE, height, width, 3), np.uint8)
-    return _encode.lower(graph, *outline_on(device, (variables, crops)))
+    return _encode.lower(*outline_on(device, (FlatNetwork.of(backbone), crops)))

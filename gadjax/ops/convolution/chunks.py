@@ -27,11 +27,13 @@ def _chunk_size(*arrays: Array, most: int) -> int:
     return max(n for n in range(1, frames + 1) if frames % n == 0 and (n == 1 or n * values <= most))
 
 
-def _scan_chunks(
+def scan_chunks(
     function: Callable[..., tuple[Carry, PerFrame]], carry: Carry, *arrays: Array, most: int
 ) -> tuple[Carry, PerFrame]:
     # Slicing, where scan would have the arrays reshaped, keeps XLA from storing each activation in both shapes.
     size = _chunk_size(*arrays, most=max(most, _CHUNK_VALUES))
+    if size == len(arrays[0]):
+        return function(carry, *arrays)
     carry, results = lax.scan(
         lambda carry, start: function(carry, *(lax.dynamic_slice_in_dim(array, start, size) for array in arrays)),
         carry,
@@ -41,9 +43,9 @@ def _scan_chunks(
 
 
 def map_chunks(function: Callable[..., PerFrame], *arrays: Array, most: int = 0) -> PerFrame:
-    return _scan_chunks(lambda _, *chunks: (None, function(*chunks)), None, *arrays, most=most)[1]
+    return scan_chunks(lambda _, *chunks: (None, function(*chunks)), None, *arrays, most=most)[1]
 
 
 def sum_chunks(function: Callable[..., Array], shape: tuple[int, ...], *arrays: Array) -> Array:
-    zero = jnp.zeros(shape, arrays[0].dtype)
-    return _scan_chunks(lambda total, *chunks: (total + function(*chunks), None), zero, *arrays, most=2 * zero.size)[0]
+    zero = jnp.zeros(shape, jnp.float32)
+    return scan_chunks(lambda total, *chunks: (total + function(*chunks), None), zero, *arrays, most=2 * zero.size)[0]

@@ -1,3 +1,5 @@
+import re
+
 import jax
 import numpy as np
 import pytest
@@ -63,3 +65,29 @@ def test_accelerators_get_the_plain_convolution(platform):
     )
     assert "stablehlo.convolution" in exported.mlir_module()
     assert "dot_general" not in exported.mlir_module()
+
+
+WIDE = [((2, 18, 21, 64), 96, 3, 1), ((2, 18, 21, 64), 96, 3, 2), ((2, 18, 21, 96), 64, 1, 2)]
+
+
+def with_gradients(dtype, stride):
+    def run(maps, kernel):
+        value, backward = jax.vjp(lambda maps, kernel: convolve(maps, kernel.astype(dtype), stride), maps, kernel)
+        return value, *backward(normal(9, *value.shape))
+
+    return jax.jit(run)
+
+
+@pytest.mark.parametrize(("shape", "outputs", "size", "stride"), WIDE)
+def test_a_bfloat16_kernel_makes_every_product_bfloat16_at_a_small_error(shape, outputs, size, stride):
+    inputs = normal(0, *shape), normal(1, size, size, shape[-1], outputs)
+    program = with_gradients("bfloat16", stride).lower(*inputs).compile()
+    for got, exact in zip(program(*inputs), with_gradients("float32", stride)(*inputs), strict=True):
+        # Winograd's usual points give 0.025.
+        assert got.dtype == np.float32 and 1e-3 < np.linalg.norm(got - exact) / np.linalg.norm(exact) < 0.014
+
+    # XLA silently widens the factors of a product in any form but one.
+    text = program.as_text()
+    factors = [name for pair in re.findall(r" dot\((\S+), (\S+)\)", text) for name in pair]
+    assert len(factors) >= 6 and " convolution(" not in text
+    assert all(f"{name} = bf16[" in text for name in factors)

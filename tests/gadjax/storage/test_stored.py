@@ -12,11 +12,12 @@ from data_pipelines.datasets.scene_folder import read_scene_folder
 from data_pipelines.synthetic.crowd import generate_crowd
 from gadjax import compare, predict, train
 from gadjax.config.parsing import flatten, parse
-from gadjax.config.upgrades import upgraded
+from gadjax.config.upgrades import as_resumed, upgraded
 from gadjax.grouping.episodes import judged
 from gadjax.models.kinds import kind_of, outline_of
 from gadjax.models.relative.scorer import RelativeScorer
 from gadjax.storage.arrays import shapes_of
+from gadjax.storage.workdir import Workdir
 from gadjax.training.log import read_log
 from tests.builders import ROOT, members, options_of, settings_for, write_crowd_folder
 
@@ -118,10 +119,26 @@ def test_a_stored_config_gets_the_default_of_a_setting_that_it_lacks():
 
 
 @pytest.mark.parametrize(
+    ("config", "kind", "key", "kept"),
+    [
+        ("demo", "activity", "model.precision", "float32_on_cpu"),
+        ("panda", "group_transformer", "model.crop_precision", "float32"),
+    ],
+)
+def test_an_earlier_run_with_automatic_precision_stays_float32_on_a_cpu(config, kind, key, kept, tmp_path):
+    description = (STORED / "format_1" / kind / "workdir" / "run.json").read_text()
+    (tmp_path / "run.json").write_text(description.replace('"precision": "float32"', '"precision": "auto"'))
+    stored = Workdir(tmp_path).read().settings()
+    assert stored.by_key()[key] == kept
+    resumed = [as_resumed(settings_for(config, {key: asked}), stored).by_key()[key] for asked in ("auto", "bfloat16")]
+    assert resumed == [kept, "bfloat16"]
+
+
+@pytest.mark.parametrize(
     ("file", "opened", "reader", "version"),
     [
-        ("workdir/run.json", "workdir", gadjax.load, 4),
-        ("exported/model.json", "exported", gadjax.load, 4),
+        ("workdir/run.json", "workdir", gadjax.load, 5),
+        ("exported/model.json", "exported", gadjax.load, 5),
         ("exported.json", "exported.json", gadjax.load_prediction, 2),
     ],
 )
