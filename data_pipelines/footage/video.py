@@ -47,6 +47,10 @@ class Video:
         return self._index.clock
 
     @property
+    def timestamps(self) -> Float[np.ndarray, " F"]:
+        return self._index.timestamps
+
+    @property
     def pixel_aspect(self) -> Fraction:
         """A stored pixel is shown this many times as wide as it is tall."""
         with open_video(self.path) as container:

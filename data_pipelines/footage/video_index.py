@@ -36,6 +36,8 @@ class VideoIndex(NamedTuple):
     """It gives each frame's seconds, where the rate varies."""
     is_damaged: bool
     """If so, the frames were counted by decoding them, without those that the decoder gave up on."""
+    timestamps: Float[np.ndarray, " F"]
+    """Each frame is shown so many seconds after the first, whatever the rate. They are NaN where the file has none."""
 
 
 class _Packets(NamedTuple):
@@ -92,7 +94,7 @@ def read_index(path: Path) -> VideoIndex:
     longest_step = max(np.nan_to_num(np.diff(seconds)).max(initial=0), 1 / (fps or 1))
     is_cut_off = packets.missing_seconds > max(_SLACK_SECONDS, _SLACK_STEPS * longest_step)
     missing_frames = round(packets.missing_seconds * fps) if is_cut_off else 0
-    return VideoIndex(len(seconds), len(seconds) + missing_frames, fps or None, clock, packets.is_damaged)
+    return VideoIndex(len(seconds), len(seconds) + missing_frames, fps or None, clock, packets.is_damaged, seconds)
 
 
 def _read_packets(path: Path) -> _Packets:

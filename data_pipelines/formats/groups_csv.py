@@ -36,7 +36,7 @@ _NAMES = ColumnNames(
 )
 _ALONE = (*NO_VALUE, "alone", "single", "solo", "individual", "outlier", "no group")
 _ABOUT_TIME = re.compile(r"frame|time|second|^(t|from|to)?(start|begin|end|stop)|^(from|to)?(s|sec|ms)$")
-_END_OF_TIME = 2**53
+END_OF_TIME = 2**53
 
 
 def read_groups(path: Path, people: Collection[TrackId] | None = None) -> Grouping:
@@ -52,7 +52,7 @@ def read_groups(path: Path, people: Collection[TrackId] | None = None) -> Groupi
     notes = _check_other_columns(table)
     tracks, labels = table.ids("track"), table.ids("group", required=False)
     activities = [unicodedata.normalize("NFC", activity).replace("\xa0", " ") for activity in table.texts("activity")]
-    first, last = table.integers("first_frame", default=0), table.integers("last_frame", default=_END_OF_TIME)
+    first, last = table.integers("first_frame", default=0), table.integers("last_frame", default=END_OF_TIME)
     table.refuse(first > last, "it comes after last_frame.", "first_frame")
     if people is not None:
         known = set(people)
@@ -78,7 +78,7 @@ def read_groups(path: Path, people: Collection[TrackId] | None = None) -> Groupi
                 reason = f"another member of this group has '{activities[named[0]]}'."
                 table.refuse(np.arange(len(table)) == clash[0], reason, "activity")
             if members := tuple(sorted({tracks[row] for row in active}, key=id_order)):
-                span = None if (start, stop - 1) == (0, _END_OF_TIME) else (start, stop - 1)
+                span = None if (start, stop - 1) == (0, END_OF_TIME) else (start, stop - 1)
                 groups.append(Group(members, activities[named[0]] if named else "", frames=span, name=str(label)))
     grouping = Grouping.among(sorted(set(tracks), key=id_order) if people is None else people, groups)
     return dataclasses.replace(grouping, notes=notes)

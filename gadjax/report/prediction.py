@@ -11,6 +11,7 @@ from data_pipelines.terminal import console
 from gadjax.report.overlay import Overlay, write_overlay
 from gadjax.report.pixels.blurring import BLUR_NOTE, with_heads_blurred
 from gadjax.report.prediction_page import PredictionPage
+from gadjax.report.review.page import write_review_page
 from gadjax.results.folder import ResultFolder
 from gadjax.results.groups_json import LABELS_FILE, group_entries, write_groups_file
 from gadjax.results.presentation import Presentation
@@ -37,6 +38,7 @@ def write_prediction(
         notes = [*dict.fromkeys([*scene.notes, *found.notes, *drawn.notes, *folder_notes])]
         write_group_labels(draft / LABELS_FILE, scene, found)
         page.write(draft, model, notes, drawn.pictures)
+        write_review_page(draft, result, scene, found)
         write_groups_file(draft / GROUPS_FILE, entries, found, notes, _fingerprints(result, draft))
     console.print("\n".join([*notes, page.summary, f"Report: {result.path / 'report.html'}"]))
 

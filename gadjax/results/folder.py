@@ -22,7 +22,8 @@ from data_pipelines.scene import Scene
 from gadjax.results.groups_json import LABELS_FILE, is_as_written
 
 SEQINFO = "seqinfo.ini"
-_RESULTS = (LABELS_FILE, "report.html", OVERLAY)
+REVIEW_PAGE = "review.html"
+_RESULTS = (LABELS_FILE, REVIEW_PAGE, "report.html", OVERLAY)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from data_pipelines.formats.groups_csv import write_groups
 from data_pipelines.formats.seqinfo import SceneInfo, write_seqinfo
 from data_pipelines.formats.table_boxes_csv import TABLES_FILE, write_table_boxes
 from data_pipelines.formats.tracks import write_tracks
-from data_pipelines.grouping import Grouping
+from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import Scene
 from gadjax.results.folder import SEQINFO, ResultFolder
 
@@ -45,6 +45,10 @@ def write_scene(draft: Path, scene: Scene, result: ResultFolder) -> list[str]:
 
 
 def write_group_labels(path: Path, scene: Scene, found: Grouping) -> None:
+    write_groups(path, group_labels(scene, found))
+
+
+def group_labels(scene: Scene, found: Grouping) -> list[Group]:
     """An episode, which has a name, keeps its span.
 
     A group for the whole recording goes without, since a span would mark its members as alone before and after.
@@ -59,4 +63,4 @@ def write_group_labels(path: Path, scene: Scene, found: Grouping) -> None:
     for (place, group), time_together in zip(lifelong.items(), scene.together(lifelong.values()), strict=True):
         if groups[place].frames == time_together:
             groups[place] = group
-    write_groups(path, groups)
+    return groups
