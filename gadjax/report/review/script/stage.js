@@ -100,6 +100,10 @@ export class Stage {
       outline(context, area, colour, 2);
       drawLabel(context, titleOf(episode), Math.max(area.x - 1, 0), Math.max(area.y - LABEL_HEIGHT, 0), colour);
     }
+    for (const { id, x, y, h, colour = this.recording.aloneColour } of this.boxes) {
+      const top = h < 2 * LABEL_HEIGHT ? y + h : y + h - LABEL_HEIGHT;
+      drawLabel(context, id, Math.max(x, 0), clamp(top, 0, this.canvas.clientHeight - LABEL_HEIGHT), colour);
+    }
     if (this.drag) outline(context, this.drag.area, PICKED_COLOUR, 2);
   }
 
@@ -118,8 +122,6 @@ export class Stage {
       context.lineTo(x + w / 2 + 16 * Math.cos(facing), y + h / 2 + (onGround ? -16 : 16) * Math.sin(facing));
       context.stroke();
     }
-    const labelTop = h < 2 * LABEL_HEIGHT ? y + h : y + h - LABEL_HEIGHT;
-    drawLabel(context, box.id, Math.max(x, 0), clamp(labelTop, 0, this.canvas.clientHeight - LABEL_HEIGHT), colour);
   }
 
   drawPath(context, { table, tracks }, id, frame, project, colour) {
