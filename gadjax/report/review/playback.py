@@ -48,7 +48,8 @@ def scene_clock(scene: Scene) -> FrameClock:
         return _clock(scene.frames, scene.clock)
     first, last = frame_range(scene)
     frames = np.array([first, last + 1])
-    return _clock(frames, scene.video_seconds(frames) if scene.fps else (frames - first) / USUAL_FPS)
+    is_steady = scene.fps is not None and scene.clock is None
+    return _clock(frames, scene.video_seconds(frames) if is_steady else (frames - first) / (scene.fps or USUAL_FPS))
 
 
 def original_clock(scene: Scene) -> FrameClock:

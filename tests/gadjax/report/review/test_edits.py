@@ -15,7 +15,8 @@ RANDOM_EDITS = """(seed) => {
   const company = ({ episodes }, id, at) =>
     (episodeOf(episodes, id, at)?.members ?? [id]).filter((member) => isThere(member, at)).sort().join();
   const faults = [];
-  const kinds = [...Array(5).fill("together"), "apart", "moveEnds", "cutEpisode", "takeOut", "mergeTracks", "splitTrack"];
+  const kinds = [...Array(5).fill("together"), "apart", "moveEnds", "cutEpisode", "takeOut"];
+  kinds.push("mergeTracks", "splitTrack");
   let made = 0;
   for (let count = 0; count < 40 && state.tracks.size > 2; count++) {
     const [before, everyone, frame] = [state, [...state.tracks.keys()], below(FRAMES)];
