@@ -27,6 +27,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         "--whole-recording", action="store_true", help="score one group for each person, even if the labels have time"
     )
     parser.add_argument("--out", type=path, help="for a workdir, the default is its report or report-<split> folder")
+    parser.add_argument("--blur", action="store_true", help="blur the heads in the report's pictures")
     options, overrides = parse(parser, argv)
     if options.benchmark and not (options.truth and options.predictions and options.out):
         parser.error("--benchmark needs --truth, --predictions and --out")
@@ -51,7 +52,7 @@ def _score_files(options: argparse.Namespace) -> None:
     evaluation = score_files(
         options.benchmark, options.truth, options.predictions, options.fps, options.whole_recording
     )
-    write_report(options.out, evaluation, with_predictions=False)
+    write_report(options.out, evaluation, with_predictions=False, blur=options.blur)
     print_scores(evaluation.metrics, options.out)
 
 
@@ -71,7 +72,8 @@ def _score_model(options: argparse.Namespace, overrides: dict[str, str]) -> None
     # A released checkpoint doesn't hold its settings, so the user may have to give them.
     stated = {key: value for key, value in overrides.items() if isinstance(source, Path) and key.startswith("model.")}
     others = {key: value for key, value in overrides.items() if key not in stated}
-    scored = evaluate_trained(load_trained(options.model, stated), options.split, others, options.out, workdir)
+    model = load_trained(options.model, stated)
+    scored = evaluate_trained(model, options.split, others, options.out, workdir, options.blur)
     print_scores(scored.metrics, scored.folder or options.out)
 
 

@@ -38,7 +38,12 @@ if TYPE_CHECKING:
 
 
 def run_experiment(
-    settings: Settings, workdir: Workdir, hooks: Hooks, export: ExportFolder | None = None, is_lead: bool = True
+    settings: Settings,
+    workdir: Workdir,
+    hooks: Hooks,
+    export: ExportFolder | None = None,
+    is_lead: bool = True,
+    blur: bool = False,
 ) -> Metrics:
     """Returns what `report/metrics.json` holds. Of several processes, only the lead writes anything but checkpoints."""
     if workdir.has_checkpoints():
@@ -71,7 +76,7 @@ def run_experiment(
             export.write(model.config, model.activities, model.network, model.origin)
         evaluation = _scored(model, start, data, store, data.reported_split)
         if is_lead:
-            write_report(workdir.report, evaluation, read_log(workdir.log))
+            write_report(workdir.report, evaluation, read_log(workdir.log), blur=blur)
         wait_for_all("report written")
     return evaluation.metrics
 
@@ -126,6 +131,7 @@ def evaluate_trained(
     overrides: Mapping[str, object],
     out: Path | None,
     workdir: Workdir | None = None,
+    blur: bool = False,
 ) -> Scored:
     """This scores the model on the data set of its own config, or on the one that the overrides name.
 
@@ -145,7 +151,7 @@ def evaluate_trained(
     model = reconfigured(model, settings)
     evaluation = _scored(model, model_before_fine_tuning(model), data, kind_of(settings).store(settings, data), split)
     if out is not None:
-        write_report(out, evaluation, read_log(workdir.log) if workdir else ())
+        write_report(out, evaluation, read_log(workdir.log) if workdir else (), blur=blur)
     return Scored(evaluation.metrics, out)
 
 

@@ -11,6 +11,7 @@ from gadjax.cli import add_config, command, parse, run_as_program
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("gadjax prepare", description=__doc__)
     add_config(parser)
+    parser.add_argument("--blur", action="store_true", help="blur the heads in labels.html")
     options, overrides = parse(parser, argv)
 
     from gadjax.config.activity import ActivitySettings
@@ -26,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     labels_folder(options.workdir).check()
     data = read_data(settings, to_show=True)
     print_statistics(data, settings.model if isinstance(settings, ActivitySettings) else None)
-    print(f"Labels: {write_labels(options.workdir, data)}")
+    print(f"Labels: {write_labels(options.workdir, data, options.blur)}")
     if settings.needs_pixels and (store := kind_of(settings).store(settings, data)) is not None:
         print(store)
 

@@ -22,6 +22,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("gadjax train", description=__doc__)
     add_config(parser)
     parser.add_argument("--export", type=path, metavar="DIR", help="also write the trained model as one small folder")
+    parser.add_argument("--blur", action="store_true", help="blur the heads in the report's pictures")
     add_cluster(parser, "several processes, each started with the same command and workdir")
     options, overrides = parse(parser, argv, trains=True)
 
@@ -56,7 +57,7 @@ def _train(options: argparse.Namespace, overrides: dict[str, str], is_lead: bool
 
     hooks = Hooks(stop_requests=sigterm_requests) if is_alone else Hooks()  # among several, JAX catches SIGTERM
     workdir, export = Workdir(options.workdir), options.export and ExportFolder(options.export)
-    print_scores(run_experiment(settings, workdir, hooks, export, is_lead), workdir.report)
+    print_scores(run_experiment(settings, workdir, hooks, export, is_lead, options.blur), workdir.report)
 
 
 if __name__ == "__main__":

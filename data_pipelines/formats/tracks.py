@@ -56,7 +56,9 @@ def read_tracks(path: Path, columns: str | None = None) -> Scene:
     return scene
 
 
-def read_boxes(source: TrackSource, with_confidence: bool = False, columns: str | None = None) -> Scene | Detections:
+def read_boxes(
+    source: TrackSource, with_confidence: bool = False, columns: str | None = None, with_ignored: bool = False
+) -> Scene | Detections:
     """Read tracks, or detections if the rows have no ids. Where they have times for frames, `clock` holds those."""
     path = source if isinstance(source, Path) else None
     names = track_names(columns, OBSMAT_LAYOUT if path and path.name == "obsmat.txt" else MOT_LAYOUT)
@@ -75,7 +77,10 @@ def read_boxes(source: TrackSource, with_confidence: bool = False, columns: str 
     time_column, form = find_time_column(rows.table), find_box_form(rows.table)
     has_frame_zero = time_column == "frame" and 0 in rows.table.numbers("frame", default=np.nan)
     rows.use(time_column, *form)
-    keep_people(rows)
+    if with_ignored:
+        rows.is_stated = True  # the usual reading has checked the layout, on people's rows alone
+    else:
+        keep_people(rows)
     if "id" not in rows.table.cells and "id" not in names.stated and not names.overrides_header:
         rows.reshape(to_id_column(rows.table, time_column))
     drop_absent(rows, time_column, form, zeros_too=not is_own)

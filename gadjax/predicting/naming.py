@@ -9,7 +9,7 @@ from pathlib import Path
 
 from data_pipelines.terminal import printable
 from gadjax.results.receipt import Receipt
-from gadjax.results.summary_csv import SUMMARY_PAGE, SUMMARY_TABLE
+from gadjax.results.summary_csv import DWELL_TABLE, SUMMARY_PAGE, SUMMARY_TABLE
 
 _MOST_BYTES = 200
 """File systems allow 255 in a name, and a number may still be added."""
@@ -21,7 +21,7 @@ def result_folders(videos: Sequence[Path], out: Path) -> list[Path]:
     chosen = _from_earlier_runs(videos, receipts)
 
     wanted = Counter(_key(name) for video in videos for name in set(_plain_names(video)))
-    taken = {_key(name) for name in (SUMMARY_PAGE, SUMMARY_TABLE, *(folder.name for folder in receipts))}
+    taken = {_key(name) for name in (SUMMARY_PAGE, SUMMARY_TABLE, DWELL_TABLE, *(folder.name for folder in receipts))}
     inputs = {place for video in map(Path, map(os.path.realpath, videos)) for place in (video, *video.parents)}
 
     def is_free(name: str) -> bool:

@@ -1,21 +1,33 @@
 """Frames with their true and predicted groups, laid out for the template."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from data_pipelines.datasets.frame_labels import UNLABELLED
-from data_pipelines.grouping import Grouping, TrackId, group_iou
+from data_pipelines.grouping import Group, Grouping, TrackId, group_iou
 from data_pipelines.scene import Scene, truth_of
+from gadjax.evaluation.misplaced import worst_frames
 from gadjax.report.charts import OUTLIER_COLOUR, colour_of
+from gadjax.report.pixels.blurring import with_heads_blurred
 from gadjax.report.templates import jpeg_text
 
-_EXAMPLES, _LABEL_EXAMPLES = 8, 24
-_WIDTH = 720
+_EXAMPLES, _WORST_CASES, _LABEL_EXAMPLES = 8, 6, 24
+_WIDTH, _BADGE_RADIUS = 720, 15
 
 Item = TypeVar("Item")
+
+
+class _LegendEntry(NamedTuple):
+    colour: str
+    activity: str
+    score: float
+    number: str
+    """Only a true group has one. It is its name in the labels, if they give any."""
+    place: list[float]
+    """The number stands here."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +35,7 @@ class Side:
     title: str
     boxes: list[tuple[str, str, list[float]]]
     """Each person's id, colour and (x, y, width, height)."""
-    legend: list[tuple[str, str, float | None]]
-    """Each group's colour, activity and score."""
+    legend: list[_LegendEntry]
 
 
 @dataclass(frozen=True)
@@ -37,26 +48,38 @@ class Example:
     on_ground: bool
 
 
-def examples(clips: Sequence[Scene], predictions: Sequence[Grouping], at_instants: bool = False) -> list[Example]:
+def examples(
+    clips: Sequence[Scene], predictions: Sequence[Grouping], at_instants: bool = False, blur: bool = False
+) -> list[Example]:
     """Where groups change and there are few clips, each shows several of its frames."""
     shown = _evenly([pair for pair in zip(clips, predictions, strict=True) if len(pair[0].row_box)], _EXAMPLES)
-    return _drawn(shown, _EXAMPLES // max(len(shown), 1) if at_instants else 1)
+    return _drawn(shown, _EXAMPLES // max(len(shown), 1) if at_instants else 1, blur)
 
 
-def label_examples(clips: Sequence[Scene]) -> list[Example]:
+def worst_cases(
+    clips: Sequence[Scene], predictions: Sequence[Grouping], at_instants: bool = False, blur: bool = False
+) -> list[Example]:
+    cases = []
+    for worst in worst_frames(clips, predictions, at_instants, _WORST_CASES):
+        example = _example(clips[worst.clip], worst.time, predictions[worst.clip], blur)
+        cases.append(replace(example, title=f"{example.title}: {worst.misplaced} of {worst.people} people misplaced"))
+    return cases
+
+
+def label_examples(clips: Sequence[Scene], blur: bool = False) -> list[Example]:
     """Where there are few clips, each shows several of its frames."""
     shown = _evenly([(clip, None) for clip in clips if len(clip.row_box)], _LABEL_EXAMPLES)
-    return _drawn(shown, min(_LABEL_EXAMPLES // max(len(shown), 1), _EXAMPLES))
+    return _drawn(shown, min(_LABEL_EXAMPLES // max(len(shown), 1), _EXAMPLES), blur)
 
 
-def _drawn(shown: Sequence[tuple[Scene, Grouping | None]], frames_each: int) -> list[Example]:
+def _drawn(shown: Sequence[tuple[Scene, Grouping | None]], frames_each: int, blur: bool) -> list[Example]:
     """Each clip shows evenly spaced frames among those that have labels."""
     drawn = []
     for clip, prediction in shown:
         times = clip.row_time if clip.row_group is None else clip.row_time[clip.row_group != UNLABELLED]
         if len(times):
             places = ((np.arange(frames_each) + 0.5) / frames_each * len(times)).astype(int)
-            drawn += [_example(clip, time, prediction) for time in np.unique(times[places]).tolist()]
+            drawn += [_example(clip, time, prediction, blur) for time in np.unique(times[places]).tolist()]
     return drawn
 
 
@@ -65,7 +88,7 @@ def _evenly(items: Sequence[Item], count: int) -> list[Item]:
     return [items[place] for place in np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]
 
 
-def _example(clip: Scene, time: int, prediction: Grouping | None) -> Example:
+def _example(clip: Scene, time: int, prediction: Grouping | None, blur: bool) -> Example:
     rows, frame = clip.row_time == time, int(clip.frames[time])
     boxes, image_size = clip.row_box, clip.image_size
     if clip.on_ground:
@@ -78,6 +101,13 @@ def _example(clip: Scene, time: int, prediction: Grouping | None) -> Example:
     rectangles = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]).round(1).tolist()
     people = [clip.ids[person] for person in clip.row_person[rows]]
 
+    box_of = dict(zip(people, corners, strict=True))
+
+    def below(group: Group) -> list[float]:
+        members = np.array([box_of[member] for member in group.members if member in box_of])
+        place = np.array([members[:, ::2].mean(), members[:, 3].max() + _BADGE_RADIUS])
+        return list(place.clip(_BADGE_RADIUS, np.subtract(size, _BADGE_RADIUS)).round().tolist())
+
     def side(title: str, grouping: Grouping, numbers: Sequence[int], scored: bool) -> Side:
         coloured = [(colour_of(n), group) for n, group in zip(numbers, grouping.groups, strict=True)]
         colours = {member: colour for colour, group in coloured for member in group.members}
@@ -85,22 +115,28 @@ def _example(clip: Scene, time: int, prediction: Grouping | None) -> Example:
             title,
             [(str(one), colours.get(one, OUTLIER_COLOUR), box) for one, box in zip(people, rectangles, strict=True)],
             [
-                (colour, group.activity, group.score if scored else None)
+                _LegendEntry(colour, group.activity, group.score, "" if scored else group.name, below(group))
                 for colour, group in coloured
                 if not set(people).isdisjoint(group.members)
             ],
         )
 
     jpeg = None
-    if clip.footage is not None and not clip.on_ground:
-        jpeg = jpeg_text(next(clip.footage.read([frame], size)))
-    truth = _as_shown(truth_of(clip), frame, people)
+    if (footage := (with_heads_blurred(clip) if blur else clip).footage) is not None and not clip.on_ground:
+        jpeg = jpeg_text(next(footage.read([frame], size)))
+    truth = _as_shown(_named(truth_of(clip)), frame, people)
     truth = truth.at_least(1 if any(group.activity for group in truth.groups) else 2)
     sides = [side("Truth", truth, range(len(truth.groups)), scored=False)]
     if prediction is not None:
         prediction = _as_shown(prediction, frame, people)
         sides.append(side("Predicted", prediction, _colour_numbers(truth, prediction), scored=True))
     return Example(f"Clip {clip.name}, frame {frame}", size, jpeg, sides, clip.on_ground)
+
+
+def _named(truth: Grouping) -> Grouping:
+    """A group has the same number in every frame of its clip."""
+    numbered = zip(truth.groups, truth.numbers, strict=True)
+    return replace(truth, groups=tuple(replace(group, name=group.name or str(number)) for group, number in numbered))
 
 
 def _as_shown(grouping: Grouping, frame: int, people: Sequence[TrackId]) -> Grouping:

@@ -1,4 +1,4 @@
-"""A report's folder: `metrics.json`, `report.html` and the predictions, or a data set's `labels.html`."""
+"""A report's folder: `metrics.json`, `report.html`, its charts and the predictions, or a data set's `labels.html`."""
 
 import functools
 import json
@@ -11,7 +11,8 @@ from gadjax.evaluation.benchmarks import Benchmark
 from gadjax.evaluation.of_predictions import Evaluation
 from gadjax.report.examples import label_examples
 from gadjax.report.ownership import PageFolder, is_earlier_releases_page
-from gadjax.report.page import render
+from gadjax.report.page import CHART_FILES, render
+from gadjax.report.pixels.blurring import BLUR_NOTE
 from gadjax.report.templates import fill_template
 from gadjax.training.log import LogEntry
 
@@ -24,7 +25,7 @@ def report_folder(path: Path, benchmark: Benchmark | None) -> PageFolder:
     return PageFolder(
         path,
         _PAGE,
-        (_METRICS, *(benchmark.files if benchmark else ())),
+        (_METRICS, *CHART_FILES, *(benchmark.files if benchmark else ())),
         keeps_the_rest=benchmark is None,
         is_from_before_seals=functools.partial(_is_of_an_unsealed_report, path),
     )
@@ -43,11 +44,18 @@ def _is_of_an_unsealed_report(folder: Path, file: Path) -> bool:
 
 
 def write_report(
-    folder: Path, evaluation: Evaluation, log: Sequence[LogEntry] = (), with_predictions: bool = True
+    folder: Path,
+    evaluation: Evaluation,
+    log: Sequence[LogEntry] = (),
+    with_predictions: bool = True,
+    blur: bool = False,
 ) -> None:
     with report_folder(folder, evaluation.benchmark if with_predictions else None).drafted() as draft:
         (draft / _METRICS).write_text(json.dumps(evaluation.metrics, indent=1, allow_nan=False) + "\n")
-        (draft / _PAGE).write_text(render(evaluation, log), encoding="utf-8")
+        page, charts = render(evaluation, log, blur)
+        (draft / _PAGE).write_text(page, encoding="utf-8")
+        for chart in charts:
+            (draft / f"{chart.name}.svg").write_text(chart.svg, encoding="utf-8")
         if with_predictions:
             evaluation.benchmark.write(draft, evaluation.clips, evaluation.predictions)
 
@@ -56,8 +64,13 @@ def labels_folder(path: Path) -> PageFolder:
     return PageFolder(path, _LABELS)
 
 
-def write_labels(folder: Path, data: DataSet) -> Path:
-    page = fill_template("labels.html.jinja", subject=f"The labels of {data.name}", examples=label_examples(data.clips))
+def write_labels(folder: Path, data: DataSet, blur: bool = False) -> Path:
+    page = fill_template(
+        "labels.html.jinja",
+        subject=f"The labels of {data.name}",
+        examples=label_examples(data.clips, blur),
+        notes=[BLUR_NOTE] * blur,
+    )
     with labels_folder(folder).drafted() as draft:
         (draft / _LABELS).write_text(page, encoding="utf-8")
     return folder / _LABELS

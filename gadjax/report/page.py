@@ -7,10 +7,12 @@ import numpy as np
 
 from gadjax.evaluation.metrics.cafe import THRESHOLDS, ActivityMatches, confusion_matrix
 from gadjax.evaluation.metrics.jrdb import SIZES
+from gadjax.evaluation.metrics.scores import Metrics
 from gadjax.evaluation.of_predictions import Evaluation
 from gadjax.evaluation.summary import (
     FRACTIONS,
     activity_title,
+    baseline_rows,
     caveats,
     format_score,
     reads_positions_only,
@@ -18,9 +20,9 @@ from gadjax.evaluation.summary import (
     score_table,
     subject,
 )
-from gadjax.report import charts
-from gadjax.report.charts import Chart, line_chart
-from gadjax.report.examples import examples
+from gadjax.report.charts import OUTLIER_COLOUR, Chart, ChartBar, bar_chart, colour_of, line_chart
+from gadjax.report.examples import examples, worst_cases
+from gadjax.report.pixels.blurring import BLUR_NOTE
 from gadjax.report.templates import fill_template
 from gadjax.training.log import LogEntry
 
@@ -36,16 +38,25 @@ _FACTS = {
     "devices": "Scored on",
 }
 _NOT_LOSSES = ("step", "epoch", "learning_rate", "gradient_norm", "clips_per_second", "input_share", "validation")
+_SCORES, _LOSS, _IN_PERCENT, _IN_FRACTIONS = (
+    f"chart_{name}" for name in ("half_f1", "training_loss", "validation_in_percent", "validation_from_0_to_1")
+)
+_PRECISION = {threshold: f"chart_precision_at_{threshold}" for threshold in THRESHOLDS}
+CHART_FILES = tuple(f"{name}.svg" for name in (_SCORES, _LOSS, _IN_PERCENT, _IN_FRACTIONS, *_PRECISION.values()))
+"""A report writes those of these that it has the data for."""
 
 
-def render(evaluation: Evaluation, log: Sequence[LogEntry]) -> str:
+def render(evaluation: Evaluation, log: Sequence[LogEntry], blur: bool = False) -> tuple[str, list[Chart]]:
+    """This returns the page, and the charts whose files it links to."""
     metrics, at_instants = evaluation.metrics, evaluation.benchmark.at_instants
-    return fill_template(
+    by_activity = None if at_instants else _by_activity(evaluation)
+    score_chart, training_charts = _score_chart(metrics), _training_charts(log)
+    page = fill_template(
         "report.html.jinja",
         format_score=format_score,
         metrics=metrics,
         subject=subject(metrics),
-        caveats=caveats(metrics),
+        caveats=caveats(metrics) + [BLUR_NOTE] * blur,
         scores=score_table(metrics),
         facts={title: metrics[key] for key, title in _FACTS.items() if metrics.get(key) is not None}
         | metrics.get("versions", {}),
@@ -53,11 +64,24 @@ def render(evaluation: Evaluation, log: Sequence[LogEntry]) -> str:
         thresholds=THRESHOLDS,
         sizes=SIZES,
         rows=score_rows(metrics),
-        by_activity=None if at_instants else _by_activity(evaluation),
-        training_charts=_training_charts(log),
-        examples=examples(evaluation.clips, evaluation.predictions, at_instants),
-        plot=(charts.WIDTH, charts.HEIGHT),
+        by_activity=by_activity,
+        score_chart=score_chart,
+        training_charts=training_charts,
+        worst_cases=worst_cases(evaluation.clips, evaluation.predictions, at_instants, blur),
+        examples=examples(evaluation.clips, evaluation.predictions, at_instants, blur),
     )
+    return page, [score_chart, *(by_activity.precision_charts if by_activity else ()), *training_charts]
+
+
+def _score_chart(metrics: Metrics) -> Chart:
+    """Every benchmark has this score."""
+    baselines = baseline_rows(metrics)
+    bars = [
+        ChartBar(title, f1, format_score(f1, 3), OUTLIER_COLOUR if title in baselines else colour_of(0))
+        for title, scores in score_rows(metrics).items()
+        if (f1 := scores.get("f1")) is not None
+    ]
+    return bar_chart(_SCORES, "Half F1", bars)
 
 
 class _ByActivity(NamedTuple):
@@ -80,21 +104,23 @@ def _precision_chart(found: dict[str, ActivityMatches], threshold: float) -> Cha
             recall, precision = one.ranking(threshold).curve()
             # Steps, whose area is the AP.
             series[name] = np.repeat([0, *recall], 2)[1:], np.append(np.repeat(precision, 2), 0)
-    return line_chart(f"Precision at Group IoU {threshold}", "Recall", series, top=1)
+    return line_chart(_PRECISION[threshold], f"Precision at Group IoU {threshold}", "Recall", series, top=1)
 
 
 def _training_charts(log: Sequence[LogEntry]) -> list[Chart]:
-    def chart(title: str, entries: Sequence[LogEntry], names: Sequence[str]) -> Chart:
+    def chart(file: str, title: str, entries: Sequence[LogEntry], names: Sequence[str]) -> Chart:
         steps = [entry["step"] for entry in entries]
-        return line_chart(title, "Step", {name: (steps, [entry.get(name) or 0 for entry in entries]) for name in names})
+        series = {name: (steps, [entry.get(name) or 0 for entry in entries]) for name in names}
+        return line_chart(file, title, "Step", series)
 
     if not log:
         return []
-    drawn = [chart("Training loss and its unweighted parts", log, [key for key in log[0] if key not in _NOT_LOSSES])]
+    losses = [key for key in log[0] if key not in _NOT_LOSSES]
+    drawn = [chart(_LOSS, "Training loss and its unweighted parts", log, losses)]
     if validations := [{"step": entry["step"], **entry["validation"]} for entry in log if "validation" in entry]:
         names = [key for key in validations[-1] if key != "step"]
         # Fractions would lie flat beside percentages, so each get a chart of their own.
-        for title, are_fractions in (("Validation, in percent", False), ("Validation, from 0 to 1", True)):
-            if shown := [name for name in names if (name in FRACTIONS) == are_fractions]:
-                drawn.append(chart(title, validations, shown))
+        for file, title in {_IN_PERCENT: "Validation, in percent", _IN_FRACTIONS: "Validation, from 0 to 1"}.items():
+            if shown := [name for name in names if (name in FRACTIONS) == (file == _IN_FRACTIONS)]:
+                drawn.append(chart(file, title, validations, shown))
     return drawn

@@ -1,17 +1,31 @@
-"""`predict`'s `report.html`."""
+"""`predict`'s `report.html`, which leads with the answers and then lists the groups."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from data_pipelines.datasets.scene_folder import OVERLAY
+from data_pipelines.formats.fingerprints import GROUPS_FILE
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
+from gadjax.report.answers.gathering import gathering_map
+from gadjax.report.answers.headline import dwell_breakdowns, headline
+from gadjax.report.answers.over_time import TimeScale, charts_over_time
+from gadjax.report.charts import Chart
 from gadjax.report.templates import fill_template
 from gadjax.report.timeline import MOST_LISTED, timeline
 from gadjax.report.trajectories import trajectories
+from gadjax.results.figures.counting import tally
+from gadjax.results.figures.totals import FIGURES_FILE, totals_of, write_figures
 from gadjax.results.groups_json import GroupEntry
 from gadjax.results.presentation import Presentation
 from gadjax.results.summary_csv import REPORT
+
+_MOST_PICTURES = 200
+_LINKS = {
+    "review.html": "Review and correct the groups",
+    "people.csv": "People by frame (people.csv)",
+    GROUPS_FILE: "Episodes (groups.json)",
+}
 
 
 class PredictionPage:
@@ -22,7 +36,8 @@ class PredictionPage:
     @property
     def pictured(self) -> set[int]:
         """These are the ids of the groups that it has room for a picture of."""
-        return {group.id for group in self._timeline.groups}
+        longest_first = sorted(self._timeline.groups, key=lambda group: -group.length)
+        return {group.id for group in longest_first[:_MOST_PICTURES]}
 
     @property
     def summary(self) -> str:
@@ -31,12 +46,24 @@ class PredictionPage:
         return counts + f" Episodes: {episodes:,}." * (episodes > groups)
 
     def write(self, draft: Path, model: str, notes: Sequence[str], pictures: Mapping[int, str]) -> None:
-        """The page links to those of the result's other files that are in the draft already."""
-        scene, found = self._scene, self._found
+        """This writes the figures too. The page links to the result's other files, which must be in the draft."""
+        scene, found, presentation = self._scene, self._found, self._presentation
+        counted = tally(scene, found, presentation.zones)
+        totals = totals_of(scene, self._entries, counted, presentation.zones)
+        write_figures(draft / FIGURES_FILE, totals)
+
+        scale = TimeScale(totals.unit, presentation.start_time if scene.fps else None)
+        footage = scene.footage if presentation.overlay and not scene.on_ground else None
+        paths = trajectories(scene, found) if len(scene.row_box) else None
         page = fill_template(
             "prediction.html.jinja",
             subject=f"Groups in {scene.name}",
-            summary=self.summary,
+            headline=headline(totals),
+            links={name: title for name, title in _LINKS.items() if name == GROUPS_FILE or (draft / name).exists()},
+            over_time=charts_over_time(counted, scale) if paths and len(scene.frames) > 1 else [],
+            dwell=dwell_breakdowns(totals) if len(scene.frames) > 1 else [],
+            gathering=gathering_map(scene, counted, presentation.zones, footage) if counted.groups.any() else None,
+            time_text=scale.text,
             notes=notes,
             model=model,
             overlay=OVERLAY if (draft / OVERLAY).exists() else None,
@@ -45,6 +72,7 @@ class PredictionPage:
             timeline=self._timeline,
             most_listed=MOST_LISTED,
             pictures=pictures,
-            paths=trajectories(scene, found) if len(scene.row_box) else None,
+            paths=paths,
+            paths_chart=paths and Chart.filled("paths", "paths", paths=paths),
         )
         (draft / REPORT).write_text(page, encoding="utf-8")

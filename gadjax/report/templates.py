@@ -1,21 +1,26 @@
 """What every page needs: templates that escape the user's text, and pictures that it can hold."""
 
 import base64
+import functools
 import io
 
 import jinja2
 from PIL import Image
 
 
-def fill_template(name: str, **values: object) -> str:
-    environment = jinja2.Environment(
+@functools.cache
+def _environment() -> jinja2.Environment:
+    return jinja2.Environment(
         loader=jinja2.PackageLoader("gadjax.report", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(name).render(**values)
+
+
+def fill_template(name: str, /, **values: object) -> str:
+    return _environment().get_template(name).render(**values)
 
 
 def jpeg_text(image: Image.Image) -> str:

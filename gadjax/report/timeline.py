@@ -8,6 +8,8 @@ import numpy as np
 from data_pipelines.grouping import TrackId, id_order
 from data_pipelines.scene import Scene
 from gadjax.report.charts import colour_of
+from gadjax.results.figures.counting import frame_spans
+from gadjax.results.figures.totals import episode_lengths
 from gadjax.results.groups_json import GroupEntry
 
 MOST_LISTED = 1000
@@ -34,50 +36,50 @@ class _ShownGroup(NamedTuple):
     frames: tuple[int, int]
     length: float
     bars: list[_Bar]
+    corrected: bool
 
 
 @dataclass(frozen=True)
 class Timeline:
     length: float
-    sizes: list[tuple[int, int, float]]
-    """For each size, this has the number of groups and their median length."""
     groups: list[_ShownGroup]
-    """Where there are too many, these are the longest."""
+    """Where there are too many, these are the corrected ones and the longest."""
     group_count: int
     bars_are_merged: bool
     episodes: list[tuple[GroupEntry, str, float]]
-    """The first episodes come with their colours and lengths, unless each group is a single one."""
+    """The corrected and the first episodes come with their colours and lengths, unless each group is a single one."""
     episode_count: int
+    corrected_count: int
 
 
 def timeline(scene: Scene, entries: list[GroupEntry]) -> Timeline:
-    times = scene.seconds if scene.fps else scene.frames - scene.frames[:1]
-    step = np.median(np.diff(times)) if len(times) > 1 else 1 / (scene.fps or 1)
-    length = times.max(initial=0) + step
+    spans = frame_spans(scene)
+    times = spans.start - spans.start[:1]
+    length = float((times + spans.length).max(initial=0))
     entries = sorted(entries, key=lambda entry: entry["first_frame"])
-    frames = [(entry["first_frame"], entry["last_frame"]) for entry in entries]
-    spans = np.interp(frames, scene.frames, times).tolist() if entries else []
-    bars = [_Bar(start, end - start + step, entry) for (start, end), entry in zip(spans, entries, strict=True)]
+    starts = np.interp([entry["first_frame"] for entry in entries], scene.frames, times).tolist() if entries else []
+    bars = list(map(_Bar, starts, episode_lengths(scene, entries).tolist(), entries))
     bars_of: dict[int, list[_Bar]] = {}
     for entry, bar in zip(entries, bars, strict=True):
         bars_of.setdefault(entry["id"], []).append(bar)
-    groups = [_shown(number, bars_of[number]) for number in sorted(bars_of)]
+    corrected = {entry["id"] for entry in entries if entry.get("corrected")}
 
-    lengths_by_size: dict[int, list[float]] = {}
-    for group in groups:
-        lengths_by_size.setdefault(group.size, []).append(group.length)
-    listed = sorted(sorted(groups, key=lambda group: -round(group.length, 3))[:MOST_LISTED], key=lambda group: group.id)
+    def rank(number: int) -> tuple[bool, float, int]:
+        return number not in corrected, -round(sum(bar.length for bar in bars_of[number]), 3), number
+
+    listed = [_shown(number, bars_of[number]) for number in sorted(sorted(bars_of, key=rank)[:MOST_LISTED])]
     if bars_are_merged := sum(len(group.bars) for group in listed) > _MOST_BARS:
         listed = [group._replace(bars=_merged(group.bars, length / _PIXELS)) for group in listed]
-    first_episodes = zip(entries[:MOST_LISTED], bars, strict=False) if len(entries) > len(groups) else ()
+    places = sorted(range(len(entries)), key=lambda place: not entries[place].get("corrected"))[:MOST_LISTED]
+    first_episodes = [(entries[place], bars[place]) for place in sorted(places)] if len(entries) > len(bars_of) else []
     return Timeline(
         length=length,
-        sizes=[(size, len(lengths), float(np.median(lengths))) for size, lengths in sorted(lengths_by_size.items())],
         groups=listed,
-        group_count=len(groups),
+        group_count=len(bars_of),
         bars_are_merged=bars_are_merged,
         episodes=[(entry, colour_of(entry["id"] - 1), bar.length) for entry, bar in first_episodes],
         episode_count=len(entries),
+        corrected_count=sum(entry.get("corrected", False) for entry in entries),
     )
 
 
@@ -93,6 +95,7 @@ def _shown(number: int, bars: list[_Bar]) -> _ShownGroup:
         frames=(entries[0]["first_frame"], max(entry["last_frame"] for entry in entries)),
         length=sum(bar.length for bar in bars),
         bars=bars,
+        corrected=any(entry.get("corrected") for entry in entries),
     )
 
 

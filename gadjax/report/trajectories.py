@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from data_pipelines.geometry.chunks import row_chunks
+from data_pipelines.geometry.chunks import row_chunks, split_by_person
 from data_pipelines.grouping import Grouping, TrackId
 from data_pipelines.scene import Scene
 from gadjax.report.charts import colour_of
@@ -18,7 +18,7 @@ _WIDTH, _MOST_HEIGHT, _MARGIN = 1080, 760, 14
 # Paths are thinned to about this many points in all, so that a crowd of thousands still opens in a browser.
 _POINTS = 60_000
 # Hours of paths would only fill the picture, so a long recording shows its start.
-_MOST_FRAMES, _MOST_ROWS, _MOST_STRETCHES = 30_000, 3_000_000, 30_000
+_MOST_FRAMES, _MOST_ROWS, _MOST_STRETCHES = 30_000, 3_000_000, 5000
 _MOST_LABELS = 120
 _LONGEST_GAP_STEPS = 50
 """The pen lifts where a person is out of view for more tracked frames than this."""
@@ -55,6 +55,9 @@ class _PathStretch(NamedTuple):
 def trajectories(whole: Scene, found: Grouping) -> Trajectories:
     """The paths are those of the feet, as a still camera would see them. The scene must have a row."""
     last_time = min(int(whole.row_time[:_MOST_ROWS][-1]), int(whole.row_time[0]) + _MOST_FRAMES - 1)
+    rows_so_far = whole.rows_between(0, last_time + 1)
+    if len(arrivals := np.unique(whole.row_person[rows_so_far], return_index=True)[1]) > _MOST_STRETCHES:
+        last_time = int(whole.row_time[np.sort(arrivals)[_MOST_STRETCHES - 1]])
     scene = whole.only(whole.rows_between(0, last_time + 1)).steadied()
     every_stretch = sorted(_stretches(scene, found), key=lambda stretch: stretch.rows[0])
     stretches = every_stretch[:_MOST_STRETCHES]
@@ -100,15 +103,14 @@ def _stretches(scene: Scene, found: Grouping) -> Iterator[_PathStretch]:
     for chunk in row_chunks(len(row_episode)):
         row_episode[chunk] = episodes.at(scene.row_person[chunk], scene.frames[scene.row_time[chunk]])
     stride = len(row_episode) // _POINTS + 1
-    for track, rows in scene.rows_by_person().items():
-        if not len(rows):
-            continue
+    people, row_place = np.unique(scene.row_person, return_inverse=True)
+    for person, rows in zip(people, split_by_person(row_place, len(people)), strict=True):
         episode, times = row_episode[rows], scene.row_time[rows]
         after_gap = np.cumsum(np.diff(times, prepend=times[0]) > _LONGEST_GAP_STEPS)
         for start, stop in itertools.pairwise([0, *(np.flatnonzero(np.diff(episode)) + 1), len(rows)]):
             last = min(stop, len(rows) - 1)
             kept = np.append(np.arange(start, last, stride), last)
-            yield _PathStretch(track, int(episode[start]), rows[kept], after_gap[kept])
+            yield _PathStretch(scene.ids[person], int(episode[start]), rows[kept], after_gap[kept])
 
 
 def _svg_path(points: Float[np.ndarray, "S 2"], after_gap: Int[np.ndarray, " S"], longest_step: float) -> str:

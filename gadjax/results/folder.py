@@ -23,7 +23,7 @@ from gadjax.results.groups_json import LABELS_FILE, is_as_written
 
 SEQINFO = "seqinfo.ini"
 REVIEW_PAGE = "review.html"
-_RESULTS = (LABELS_FILE, REVIEW_PAGE, "report.html", OVERLAY)
+_RESULTS = (LABELS_FILE, REVIEW_PAGE, "report.html", "figures.json", OVERLAY)
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,28 @@
-"""`summary.csv` has a row for each of many videos."""
+"""`summary.csv` has a row for each of many videos, and `summary_dwell.csv` has how long groups and people stay."""
 
 import csv
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from data_pipelines.formats.tables import to_cell
 from data_pipelines.terminal import printable
+from gadjax.results.figures.totals import ResultFigures
 
 SUMMARY_TABLE, SUMMARY_PAGE, REPORT = "summary.csv", "summary.html", "report.html"
+DWELL_TABLE = "summary_dwell.csv"
+_FIGURE_COLUMNS = {
+    "never_grouped": "never_grouped",
+    "most_people": "most_people",
+    "most_groups": "most_groups",
+    "person_seconds": "person_time",
+    "alone_seconds": "alone_time",
+    "share_alone": "share_alone",
+    "mean_group_seconds": "mean_group_dwell",
+}
+_DECIMALS = 4
 
 
 @dataclass(frozen=True)
@@ -31,10 +43,34 @@ class SummaryRow(NamedTuple):
     outcome: Outcome
 
 
-def write_summary_table(path: Path, rows: Sequence[SummaryRow]) -> None:
+def write_summary_table(path: Path, rows: Sequence[SummaryRow], figures: Mapping[str, ResultFigures]) -> None:
+    """The `figures` are by folder."""
+    header = ["video", "folder", *(field.name for field in dataclasses.fields(Outcome)), *_FIGURE_COLUMNS]
+    lines = []
+    for video, folder, outcome in rows:
+        answers = (getattr(figures.get(folder), field, None) for field in _FIGURE_COLUMNS.values())
+        lines.append([video, folder, *dataclasses.astuple(outcome), *answers])
+    _write(path, header, lines)
+
+
+def write_dwell_table(
+    path: Path, rows: Sequence[SummaryRow], figures: Mapping[str, ResultFigures], of_all: ResultFigures
+) -> None:
+    """The pooled rows come first, and have no video."""
+    listed = [("", "", of_all), *((video, folder, figures[folder]) for video, folder, _ in rows if folder in figures)]
+    lines = (
+        [video, folder, dwell.by, dwell.value, dwell.count, dwell.median, dwell.mean, dwell.total]
+        for video, folder, totals in listed
+        for dwell in totals.dwell
+    )
+    _write(path, ["video", "folder", "by", "value", "stays", "median_seconds", "mean_seconds", "total_seconds"], lines)
+
+
+def _write(path: Path, header: Sequence[str], lines: Iterable[Sequence[object]]) -> None:
+    def cell(value: object) -> object:
+        if isinstance(value, str):
+            return to_cell(printable(value))
+        return round(value, _DECIMALS) if isinstance(value, float) else value
+
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["video", "folder", *(field.name for field in dataclasses.fields(Outcome))])
-        for video, folder, outcome in rows:
-            values = video, folder, *dataclasses.astuple(outcome)
-            writer.writerow(to_cell(printable(value)) if isinstance(value, str) else value for value in values)
+        csv.writer(file).writerows([header, *(map(cell, line) for line in lines)])

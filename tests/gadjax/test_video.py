@@ -90,7 +90,7 @@ def test_the_overlay_has_every_frame_with_boxes_between_the_tracked_ones(run, tm
     assert [time for time, _ in images] == pytest.approx(np.arange(FRAMES) / 10, abs=1e-3)
     assert_boxes_sit_on_the_people(images, [10, 12, 23, 35])
     assert images[5][1][19:23, 44:56, 2].max() < 100
-    assert (run.out / "report.html").read_text().count("data:image/jpeg") == 1
+    assert (run.out / "report.html").read_text().count("data:image/jpeg") == 2  # the group, and the map
 
 
 def test_a_variable_frame_rate_keeps_its_timing(run, tmp_path):
@@ -220,6 +220,6 @@ def test_a_failed_run_leaves_the_earlier_result_whole(run, video, capsys, monkey
     def full_disk(*arguments, **values):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(prediction, "fill_template", full_disk)
+    monkeypatch.setattr(prediction, "write_groups_file", full_disk)
     assert failure(capsys, run, video, rows(range(20)))[0] == 2
     assert {path: path.read_bytes() for path in run.out.iterdir()} == before

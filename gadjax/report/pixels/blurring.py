@@ -2,7 +2,8 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Generator, Iterator, Sequence
+import functools
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from PIL import Image
 
 from data_pipelines.footage.base import FRAME_FOLDER, Footage, Size, digest, played
 from data_pipelines.footage.video import Video, VideoBroke
+from data_pipelines.formats.tracks import read_boxes
 from data_pipelines.scene import Scene
 from gadjax.report.canvas import Canvas
 from gadjax.report.pixels.encoding import recorded
@@ -72,9 +74,25 @@ class BlurredFootage:
         return played(self)
 
     def read(self, frames: Sequence[int], size: Size | None = None) -> Iterator[Image.Image]:
-        heads = Heads(self.scene)
+        heads = self.heads()
         for frame, image in zip(frames, self.source.read(frames, size), strict=True):
-            yield smeared(image, heads.at(frame) * self.scale_to(image.size))
+            yield smeared(image, heads(frame) * self.scale_to(image.size))
+
+    def heads(self) -> Callable[[int], Float[np.ndarray, "N 4"]]:
+        """The function gives a frame's regions to blur, and is quickest for rising frames."""
+        finders = [Heads(scene) for scene in self._everyone]
+        return lambda frame: np.unique(np.concatenate([finder.at(frame) for finder in finders]), axis=0)
+
+    @functools.cached_property
+    def _everyone(self) -> list[Scene]:
+        """A `gt.txt` has boxes that the scene leaves out: ignored people, cyclists and people who don't move."""
+        scene, file = self.scene, self.scene.reading.file
+        if file is None or file.name != "gt.txt" or not file.is_file():
+            return [scene]
+        listed = read_boxes(file, columns=scene.reading.columns, with_ignored=True)
+        if not isinstance(listed, Scene):
+            return [scene]
+        return [scene, dataclasses.replace(listed, image_size=scene.image_size, fps=scene.fps, panorama=scene.panorama)]
 
     def scale_to(self, size: Size) -> Float[np.ndarray, " 4"]:
         return np.tile(np.divide(size, self.scene.size_of_image()), 2)
@@ -85,8 +103,8 @@ def recorded_footage(path: Path, footage: Footage, fps: float | None) -> Generat
     if not isinstance(footage, BlurredFootage):
         yield from recorded(path, footage, fps)
         return
-    heads = Heads(footage.scene)
+    heads = footage.heads()
     with contextlib.closing(recorded(path, footage.source, fps)) as canvases:
         for number, canvas in canvases:
-            canvas.blur(heads.at(number) * footage.scale_to(canvas.size))
+            canvas.blur(heads(number) * footage.scale_to(canvas.size))
             yield number, canvas

@@ -68,7 +68,7 @@ class Heads:
         if period := self._scene.period:
             regions -= (regions[:, :1] // period) * [period, 0, period, 0]
             regions = np.concatenate([regions, regions[regions[:, 2] > period] - [period, 0, period, 0]])
-        return np.unique(regions, axis=0)
+        return regions
 
     def _prepare(self, frame: int) -> None:
         """Only the rows around the next frames are held, however long the recording is."""

@@ -84,7 +84,13 @@ def test_each_video_gets_what_it_would_alone_and_a_broken_one_stops_nothing(run,
         ("c", "done", "2.0", "1", "0"),
     ]
     assert (len(loads), len(run.detectors)) == (1, 1)
-    assert sorted(path.name for path in run.out.iterdir()) == ["a", "c", "summary.csv", "summary.html"]
+    assert sorted(path.name for path in run.out.iterdir()) == [
+        "a",
+        "c",
+        "summary.csv",
+        "summary.html",
+        "summary_dwell.csv",
+    ]
 
     run(videos / "a.mp4", out=tmp_path / "alone")
     assert (run.out / "a" / "groups.json").read_text() == (tmp_path / "alone" / "groups.json").read_text()
@@ -269,7 +275,14 @@ def test_two_processes_share_the_videos_and_the_free_one_takes_the_rest(start, v
     assert (tmp_path / "took c.MP4").exists() and not (tmp_path / "took a.mp4").exists()
     assert summary(out, "status", "groups") == [("done", "1"), ("failed", ""), ("done", "0"), ("done", "0")]
     assert json.loads((out / "a" / "groups.json").read_text())["groups"][0]["activity"] == "walking"
-    assert sorted(path.name for path in out.iterdir()) == ["a", "c", "d", "summary.csv", "summary.html"]
+    assert sorted(path.name for path in out.iterdir()) == [
+        "a",
+        "c",
+        "d",
+        "summary.csv",
+        "summary.html",
+        "summary_dwell.csv",
+    ]
 
 
 def test_sigterm_ends_a_process_of_a_job(start, tmp_path):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import gadjax
 from data_pipelines.footage.frame_array import FrameArray
 from data_pipelines.footage.video import Video
 from data_pipelines.scene import Scene
@@ -110,3 +111,9 @@ def test_without_boxes_to_go_by():
     scene = walker([1], lambda f: 100)
     assert with_heads_blurred(dataclasses.replace(scene, on_ground=True)).footage is None
     assert len(sharp_frames(with_heads_blurred(scene.only(slice(0))))) == 60
+
+
+def test_people_whom_a_truth_file_marks_as_ignored_are_blurred_too(tmp_path):
+    (tmp_path / "gt.txt").write_text("1,1,20,40,30,90,1,1,1\n1,2,100,40,30,90,0,1,1\n1,3,200,40,30,90,0,7,1\n")
+    scene = gadjax.read_scene(tmp_path / "gt.txt", picture((109, 40, 121, 54), (209, 40, 221, 54))[None], fps=10)
+    assert scene.ids == (1,) and sharp_frames(scene) and not sharp_frames(with_heads_blurred(scene))

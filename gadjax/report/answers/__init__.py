@@ -1,0 +1,1 @@
+"""The headline figures and charts of a result, and of many results pooled."""

@@ -1,0 +1,1 @@
+"""The figures that answer an analyst's questions. docs/report.md defines each."""
