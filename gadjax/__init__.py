@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from gadjax.detection.choice import FlaxFirstDetector as Detector
     from gadjax.detection.choice import read_scene
     from gadjax.models.base import Model
+    from gadjax.predicting.rendering import render_prediction
     from gadjax.report.prediction import save_prediction
+    from gadjax.results.data_frames import episode_table, people_table
     from gadjax.results.groups_json import load_prediction
 
 __all__ = [
@@ -21,11 +23,14 @@ __all__ = [
     "InputError",
     "Model",
     "Scene",
+    "episode_table",
     "evaluate_model",
     "load",
     "load_config",
     "load_prediction",
+    "people_table",
     "read_scene",
+    "render_prediction",
     "save_model",
     "save_prediction",
     "train_and_evaluate",
@@ -48,6 +53,14 @@ def __getattr__(name: str) -> object:
             from data_pipelines.scene import Scene
 
             return Scene
+        case "episode_table" | "people_table":
+            from gadjax.results.data_frames import episode_table, people_table
+
+            return episode_table if name == "episode_table" else people_table
+        case "render_prediction":
+            from gadjax.predicting.rendering import render_prediction
+
+            return render_prediction
         case "load_prediction":
             from gadjax.results.groups_json import load_prediction
 

@@ -3,11 +3,12 @@
 import argparse
 import sys
 
-from gadjax import compare, evaluate, export, plan, predict, prepare, train
+from gadjax import compare, evaluate, export, plan, predict, prepare, render, train
 from gadjax.cli import run_as_program
 
 VERBS = {
     "predict": (predict.main, "find the groups in a video or a file of tracks"),
+    "render": (render.main, "make a result again from its corrected groups and tracks"),
     "train": (train.main, "train a model, then score it and write its report"),
     "plan": (plan.main, "say whether training fits a GPU, without one"),
     "prepare": (prepare.main, "check a data set, draw its labels and build its records"),

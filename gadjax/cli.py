@@ -54,6 +54,13 @@ def add_config(parser: argparse.ArgumentParser) -> None:
     add("--workdir", type=path, metavar="DIR", help="default: runs/<config name>")
 
 
+def add_presentation(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--blur", action="store_true", help="blur heads in every picture and video, and keep no unblurred copy")
+    add("--start-time", metavar="TIME", help="the clock at the first frame, as 14:30:00 or 2025-06-01T14:30:00+02:00")
+    add("--zones", type=existing, metavar="FILE", help="named polygons: a CSV of zone,x,y, JSON, GeoJSON or LabelMe")
+
+
 def add_cluster(parser: argparse.ArgumentParser, title: str) -> None:
     add = parser.add_argument_group(title).add_argument
     add("--distributed", action="store_true", help="find the others from the environment of Slurm or a TPU VM")
@@ -113,6 +120,10 @@ def set_up_process(trains: bool = True) -> None:
 
     absl.logging.get_absl_logger().setLevel("CRITICAL")
     _cache_compiled_programs()
+    tolerate_the_terminal()
+
+
+def tolerate_the_terminal() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal that lacks "é" must not end a run
 

@@ -70,7 +70,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--detector", metavar="NAME_OR_FOLDER", help="for a video alone (default: facebook/detr-resnet-50)")
     add("--detect-fps", type=float, metavar="F", help="frames a second to detect in (default: chosen from the video)")
     add("--no-overlay", action="store_true", help="skip groups.mp4 and the pictures of the groups")
-    add("--blur", action="store_true", help="blur heads in every picture and video, and keep no unblurred one")
+    add("--ground-points", type=existing, metavar="FILE", help="four or more rows of x,y in pixels and x,y in metres")
+    cli.add_presentation(parser)
     add = parser.add_argument_group("a live video").add_argument
     add("--timeout", type=float, default=10.0, metavar="S", help="a longer silence is an outage (default: 10)")
     add("--reconnect-seconds", type=float, default=math.inf, metavar="S", help="end after an outage of this length")
@@ -87,6 +88,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         if len(options.video) > 1:
             parser.error("--video takes only one camera, stream or pipe, and no files beside it")
         for_recordings = "tracks", "columns", "whole_recording", "image_size", "metres_per_unit"
+        _refuse(parser, options, "a live video", "start_time", "zones", "ground_points")
         _refuse(parser, options, "a live video", *for_recordings, "distributed", "coordinator")
         _predict_live(options, overrides)
         return
@@ -98,6 +100,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     if len(options.video) > 1 or not (options.tracks or is_one_video(options.video[0])):
         _refuse(parser, options, "many videos, since each has its own people", "tracks", "ignore")
+        _refuse(parser, options, "many videos. Give each its own, with gadjax render on its folder", "start_time")
         _predict_many(options, overrides)
     else:
         _refuse(parser, options, "one recording, which one process works on", "distributed", "coordinator")
@@ -120,6 +123,7 @@ def _request(options: argparse.Namespace, overrides: dict[str, str]) -> "Request
     if options.model != DISTANCE:
         model_source(options.model)
 
+    from data_pipelines.formats.ground_points import read_ground_points
     from gadjax.detection.choice import FlaxFirstDetector
     from gadjax.predicting.request import Request
     from gadjax.results.presentation import Presentation
@@ -127,8 +131,9 @@ def _request(options: argparse.Namespace, overrides: dict[str, str]) -> "Request
     chosen = {"model": options.detector, "rate": options.detect_fps}
     detector = FlaxFirstDetector(**{name: value for name, value in chosen.items() if value is not None})
     reading = {name: getattr(options, name) for name in ("fps", "image_size", "metres_per_unit", "panorama", "columns")}
-    presentation = Presentation(not options.no_overlay, options.blur)
-    return Request(options.model, overrides, asked, detector, presentation=presentation, **reading)
+    presentation = Presentation.asked(not options.no_overlay, options.blur, options.start_time, options.zones)
+    ground = options.ground_points and read_ground_points(options.ground_points)
+    return Request(options.model, overrides, asked, detector, presentation=presentation, ground=ground, **reading)
 
 
 def _predict_many(options: argparse.Namespace, overrides: dict[str, str]) -> None:

@@ -19,7 +19,7 @@ SOURCES = {
     for path in (ROOT / package).rglob("*.py")
 }
 TREES = {name: ast.parse(path.read_text()) for name, path in SOURCES.items()}
-VERBS = ["train", "prepare", "evaluate", "predict", "compare", "export", "plan"]
+VERBS = ["train", "prepare", "evaluate", "predict", "compare", "export", "plan", "render"]
 LAYERS = [
     ["__main__"],
     VERBS,
@@ -105,6 +105,7 @@ def test_what_a_part_must_not_know(among, unwanted):
         (["gadjax.__main__"], ["jax", "numpy", "tensorflow"]),
         (
             ["gadjax.experiment", "gadjax.evaluation.of_files", "gadjax.api.metrics", "gadjax.models.distance"]
+            + ["gadjax.predicting.rendering", "gadjax.results.data_frames"]
             + [name for name in SOURCES if name.startswith(("gadjax.report", "gadjax.config"))],
             ["jax", "tensorflow"],
         ),

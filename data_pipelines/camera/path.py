@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float, Int
 
-from data_pipelines.camera.similarity import Similarity, identity
+from data_pipelines.camera.similarity import Similarity, identity, similarities
 from data_pipelines.camera.steadying import Steadier
 from data_pipelines.errors import InputError
 
@@ -52,5 +52,15 @@ class CameraPath:
         measured = np.empty_like(self.steps)
         for place, frame in enumerate(self.frames.tolist()):
             measured[place] = steadier.update(self.steps[place], frame / fps)
+        return self._at(frames, measured)
+
+    def to_first_frame(self, frames: Int[np.ndarray, " T"]) -> Float[np.ndarray, "T 2 3"]:
+        """Each takes one of these frames to the first that was measured. The steps' errors add up in it."""
+        linear, offset = (self.steps[:, 0, ::2] + 1j * self.steps[:, 1, ::2]).T
+        with np.errstate(all="ignore"):  # a camera that goes forward for long enough overflows
+            undone = 1 / np.cumprod(linear)
+            return self._at(frames, similarities(undone, -np.cumsum(offset * undone)))
+
+    def _at(self, frames: Int[np.ndarray, " T"], measured: Float[np.ndarray, "F 2 3"]) -> Float[np.ndarray, "T 2 3"]:
         columns = [np.interp(frames, self.frames, column) for column in measured.reshape(-1, 6).T]
         return np.stack(columns, axis=1).reshape(-1, 2, 3)

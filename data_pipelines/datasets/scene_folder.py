@@ -10,12 +10,15 @@ from numpy.typing import ArrayLike
 
 from data_pipelines.camera.measuring import with_measured_camera
 from data_pipelines.dataset import DataSet
+from data_pipelines.datasets.placing import with_ground
 from data_pipelines.datasets.recording import Pixels, assembled
 from data_pipelines.datasets.splits import read_named_scenes
 from data_pipelines.datasets.timed_truth import with_listed_groups
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import FRAME_FOLDER, VIDEO_SUFFIXES, Size
+from data_pipelines.footage.hard_links import refuse_overwritten
 from data_pipelines.formats.camera_csv import CAMERA_FILE, read_camera_path
+from data_pipelines.formats.ground_points import GROUND_FILE, read_ground_points
 from data_pipelines.formats.groups_by_frame import GROUPS_BY_FRAME, read_groups_by_frame
 from data_pipelines.formats.groups_csv import read_groups
 from data_pipelines.formats.seqinfo import SceneInfo, read_seqinfo
@@ -79,14 +82,14 @@ def read_scene(
     scene = assembled(found, pixels, settings, detector)
     if not isinstance(found, Scene):  # the camera was measured for linking
         return scene
-    if isinstance(boxes, Path) and (folder := _folder_of(boxes)):
-        scene = _with_stored_tables(scene, folder)
+    if isinstance(boxes, Path) and (folder := folder_of(boxes)):
+        scene = _with_stored_floor(scene, folder)
         if pixels is None:
             return _with_stored_camera(scene, folder)
     return with_measured_camera(scene)
 
 
-def _folder_of(tracks: Path) -> Path | None:
+def folder_of(tracks: Path) -> Path | None:
     """The result is the scene folder whose tracks these are."""
     whole = tracks.absolute()
     return next((folder for folder in whole.parents[:2] if tracks_in(folder) == whole), None)
@@ -100,10 +103,13 @@ def _with_stored_camera(scene: Scene, folder: Path) -> Scene:
     return dataclasses.replace(scene, camera=read_camera_path(folder / CAMERA_FILE))
 
 
-def _with_stored_tables(scene: Scene, folder: Path) -> Scene:
-    if not (folder / TABLES_FILE).exists() or scene.on_ground:
-        return scene
-    return dataclasses.replace(scene, tables=read_table_boxes(folder / TABLES_FILE))
+def _with_stored_floor(scene: Scene, folder: Path) -> Scene:
+    """The folder may say where tables stand, and how its pixels lie on the ground."""
+    if (folder / TABLES_FILE).exists() and not scene.on_ground:
+        scene = dataclasses.replace(scene, tables=read_table_boxes(folder / TABLES_FILE))
+    if (folder / GROUND_FILE).exists() and not scene.on_ground:
+        scene = with_ground(scene, read_ground_points(folder / GROUND_FILE))
+    return scene
 
 
 def _path_or_array(video: str | Path | ArrayLike) -> Pixels:
@@ -144,7 +150,12 @@ def _read_folder(
         pixels = _find_pixels(folder, settings.pixels or FRAME_FOLDER)
     if scene.fps is None and not _is_video(pixels):
         settings = settings.over(SceneInfo(default_fps))
-    return _with_stored_tables(assembled(scene, pixels, settings), folder)
+    return _with_stored_floor(assembled(scene, pixels, settings), folder)
+
+
+def read_stored_scene(folder: Path, video: Path | None = None) -> Scene:
+    """The scene is as the folder has it, without its labels. A `video` gives the pixels, and changes nothing else."""
+    return _with_stored_camera(_read_folder(folder, read_seqinfo(folder / "seqinfo.ini"), video, True), folder)
 
 
 def read_scene_folder(folder: Path, pixels: bool = True, fps: float | None = None) -> Scene:
@@ -183,6 +194,7 @@ def _with_groups_by_frame(scene: Scene, folder: Path, ids: Sequence[TrackId]) ->
 
 def _find_pixels(folder: Path, name: str) -> Path | None:
     if (folder / name).exists():
+        refuse_overwritten(folder / name)
         return folder / name
     videos = sorted(
         path for path in folder.glob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES and path.name != OVERLAY

@@ -34,7 +34,7 @@ class Footage(Protocol):
         """The version changes whenever one of these frames does."""
 
     def copy_to(self, folder: Path) -> str:
-        """This returns the name of the copy. A link would change when its source is overwritten."""
+        """This returns the name of the copy, which is a hard link where it can be."""
 
     def play(self) -> "Iterator[tuple[int, av.VideoFrame]]":
         """This yields every frame with its number. A frame's `rotation` is still to be applied."""

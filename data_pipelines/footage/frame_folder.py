@@ -4,7 +4,6 @@ import contextlib
 import contextvars
 import os
 import re
-import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from PIL import Image, ImageOps
 from data_pipelines import limits
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import FRAME_FOLDER, Size, played, resized, version_of_files
+from data_pipelines.footage.hard_links import link_or_copy
 
 if TYPE_CHECKING:
     import av
@@ -99,7 +99,7 @@ class FrameFolder:
     def copy_to(self, folder: Path) -> str:
         (folder / FRAME_FOLDER).mkdir()
         for name in self.names.values():
-            shutil.copyfile(self.path / name, folder / FRAME_FOLDER / name)
+            link_or_copy(self.path / name, folder / FRAME_FOLDER / name)
         return FRAME_FOLDER
 
     def play(self) -> "Iterator[tuple[int, av.VideoFrame]]":

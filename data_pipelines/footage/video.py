@@ -1,7 +1,6 @@
 """A video file, read as a stream."""
 
 import functools
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -14,6 +13,7 @@ from PIL import Image
 
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import Size, resized, version_of_files
+from data_pipelines.footage.hard_links import link_or_copy
 from data_pipelines.footage.video_index import VideoIndex, decoded_frames, open_video, read_index
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Video:
 
     def copy_to(self, folder: Path) -> str:
         name = f"video{self.path.suffix.lower()}"
-        shutil.copyfile(self.path, folder / name)
+        link_or_copy(self.path, folder / name)
         return name
 
     def play(self) -> "Iterator[tuple[int, av.VideoFrame]]":

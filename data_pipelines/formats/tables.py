@@ -120,13 +120,13 @@ class Table:
         return numbers.astype(np.int64)
 
     def texts(self, column: str, required: bool = False) -> list[str]:
-        return [_from_cell(cell.strip()) for cell in self._column(column, required).astype("string").fillna("")]
+        return [from_cell(cell.strip()) for cell in self._column(column, required).astype("string").fillna("")]
 
     def distinct_ids(self, column: str, required: bool = True) -> tuple[list[TrackId], Int[np.ndarray, " R"]]:
         """The ids come once each and in order, followed by each row's place among them."""
         places, texts = pd.factorize(self._column(column, required), use_na_sentinel=False)
         # Several spellings, such as 7 and 7.0, can be one id.
-        spelled = ["" if pd.isna(text) else as_id(_from_cell(str(text).strip())) for text in texts.tolist()]
+        spelled = ["" if pd.isna(text) else as_id(from_cell(str(text).strip())) for text in texts.tolist()]
         place_of = {track: place for place, track in enumerate(sorted(set(spelled), key=id_order))}
         return list(place_of), np.array([place_of[track] for track in spelled], int)[places]
 
@@ -153,7 +153,7 @@ def to_cell(value: TrackId) -> TrackId:
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
 
 
-def _from_cell(text: str) -> str:
+def from_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and text[1:].startswith(_FORMULA_STARTS) else text
 
 

@@ -1,5 +1,6 @@
 """Named parts of the image or of the ground."""
 
+import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,13 @@ class Outline:
     @property
     def area(self) -> float:
         return _area(self.corners) - sum(map(_area, self.holes))
+
+    @property
+    def is_a_bow_tie(self) -> bool:
+        """Four corners that are listed row by row, and not around, turn left twice and right twice."""
+        edges = np.roll(self.corners, -1, axis=0) - self.corners
+        (x, y), (next_x, next_y) = edges.T, np.roll(edges, -1, axis=0).T
+        return sorted(np.sign(x * next_y - y * next_x)) == [-1, -1, 1, 1]
 
     def contains(self, points: Float[np.ndarray, "N 2"]) -> Bool[np.ndarray, " N"]:
         """The edges belong to it, since the feet of someone whom the image cuts off lie on the image's edge."""
@@ -39,12 +47,20 @@ class Outline:
 @dataclass(frozen=True, eq=False)
 class Zones:
     outlines: tuple[Outline, ...]
-    in_metres: bool = False
-    """Otherwise they are in the tracks' own units, which are pixels for boxes."""
+    in_metres: bool | None = None
+    """Otherwise they are in pixels. It is None where their file doesn't say."""
+    image_size: tuple[int, int] | None = None
+    """Their file says that they were drawn on an image of this size."""
 
     @property
     def names(self) -> list[str]:
         return [*dict.fromkeys(outline.zone for outline in self.outlines)]
+
+    def scaled(self, by: Float[np.ndarray, " 2"]) -> "Zones":
+        outlines = (
+            Outline(one.zone, one.corners * by, tuple(hole * by for hole in one.holes)) for one in self.outlines
+        )
+        return dataclasses.replace(self, outlines=tuple(outlines))
 
     def at(self, points: Float[np.ndarray, "N 2"]) -> Int[np.ndarray, " N"]:
         """Each point gets its zone's place in `names`, or `NO_ZONE`.

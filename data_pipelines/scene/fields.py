@@ -12,6 +12,7 @@ from jaxtyping import Bool, Float, Int
 from data_pipelines.camera.path import CameraPath
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import Footage
+from data_pipelines.geometry.ground_plane import GroundPlane
 from data_pipelines.grouping import Grouping, TrackId
 from data_pipelines.scene.table_boxes import TableBoxes
 from data_pipelines.terminal import printable
@@ -100,6 +101,8 @@ class SceneFields:
     """How the camera moved, if it did. The boxes stay in the pixels of their own frames."""
     tables: TableBoxes | None = None
     """The tables that the people may sit at, if any were found or given."""
+    ground: GroundPlane | None = None
+    """It takes the pixels of the first frame to metres. The boxes stay in pixels."""
 
     def __post_init__(self) -> None:
         # Both may hold a file's name, whose bytes need not be text.

@@ -16,6 +16,7 @@ from data_pipelines.grouping import Grouping, TrackId, id_order
 from data_pipelines.scene.attendance import SceneAttendance
 from data_pipelines.scene.clock import SceneClock
 from data_pipelines.scene.fields import ROW_FIELDS, RowChoice
+from data_pipelines.scene.places import ScenePlaces
 
 _SAMPLE_ROWS = 1 << 20
 USUAL_FPS = 25
@@ -23,7 +24,7 @@ USUAL_FPS = 25
 
 
 @dataclass(frozen=True, eq=False)
-class Scene(SceneClock, SceneAttendance):
+class Scene(SceneClock, SceneAttendance, ScenePlaces):
     """A recording or a clip of one. Boxes are stored as R rows in order of time, so absence costs no memory.
 
     The rows of a very long file have 32 bits to a number, and `cut` gives pieces of it with the usual 64.
@@ -140,6 +141,30 @@ class Scene(SceneClock, SceneAttendance):
         for rows in row_chunks(len(row_box)):
             row_box[rows] = moved_boxes(self.corners(rows), corrections[self.row_time[rows]])
         return dataclasses.replace(self, row_box=row_box, origin=(0, 0), camera=None)
+
+    def below_horizon(self) -> "Scene":
+        """The result lacks the rows to which ground points give no place. Their people and frames stay."""
+        if self.ground is None:
+            return self
+        has_place = np.ones(len(self.row_box), bool)
+        for rows in row_chunks(len(has_place)):
+            has_place[rows] = ~np.isnan(self.ground_positions(rows)[:, 0])
+        return self if has_place.all() else self.only(has_place)
+
+    def as_grouped(self) -> "Scene":
+        """A pair model sees this: positions in metres if there are ground points, and otherwise a steady view."""
+        if self.ground is None:
+            return self.steadied()
+        scene, origin = self.below_horizon(), self.ground.metres.mean(0).round()
+        row_box = np.empty(scene.row_box.shape, np.result_type(scene.row_box, np.float32))
+        row_angle = None if scene.row_angle is None else np.empty_like(scene.row_angle)
+        for rows in row_chunks(len(row_box)):
+            row_box[rows] = np.tile(scene.ground_positions(rows) - origin, 2)
+            if row_angle is not None:
+                row_angle[rows] = scene.ground_angles(rows)
+        of_the_image = dict.fromkeys(("image_size", "footage", "camera", "tables", "ground", "row_facing"))
+        moved = {"row_box": row_box, "row_angle": row_angle, "origin": tuple(origin.tolist()), "on_ground": True}
+        return scene.only(slice(None), **of_the_image, **moved)
 
 
 def truth_of(scene: Scene) -> Grouping:

@@ -6,7 +6,9 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from data_pipelines.datasets import scene_folder
+from data_pipelines.datasets.placing import with_ground
 from data_pipelines.footage.base import Size
+from data_pipelines.formats.ground_points import read_ground_points
 from data_pipelines.formats.track_columns import Columns
 from data_pipelines.formats.tracks import TrackSource
 from data_pipelines.scene import Scene
@@ -32,7 +34,6 @@ class FlaxFirstDetector(Detector):
         return FlaxDetr(str(self.model), config)
 
 
-@functools.wraps(scene_folder.read_scene, assigned=["__doc__"])
 def read_scene(
     tracks: str | TrackSource | None = None,
     video: str | Path | ArrayLike | None = None,
@@ -43,8 +44,11 @@ def read_scene(
     panorama: bool = False,
     detector: Detector | None = None,
     columns: Columns | None = None,
+    ground_points: str | Path | None = None,
 ) -> Scene:
-    return scene_folder.read_scene(
+    """With a file of `ground_points`, pair models group the boxes by their places in metres."""
+    ground = None if ground_points is None else read_ground_points(Path(ground_points).expanduser())
+    scene = scene_folder.read_scene(
         tracks,
         video,
         fps=fps,
@@ -54,3 +58,7 @@ def read_scene(
         detector=detector or FlaxFirstDetector(),
         columns=columns,
     )
+    return with_ground(scene, ground)
+
+
+read_scene.__doc__ = f"{scene_folder.read_scene.__doc__}\n{read_scene.__doc__}"

@@ -64,6 +64,7 @@ class Predictor(abc.ABC):
     """Every model checks what it is asked in the same way."""
 
     camera_note = "The camera moves, and this model takes its motion for the people's. The bundled one takes it out."
+    ground_note = "This model groups people in the image, so the ground points only give their places in metres."
 
     def predict(
         self,
@@ -82,9 +83,8 @@ class Predictor(abc.ABC):
         options = Options(whole_recording, threshold, min_seconds, as_ids(ignore))
         options.check_against(scene)
         found = self.find(scene, options)
-        if scene.camera is None or not scene.camera.moves:
-            return found
-        return dataclasses.replace(found, notes=(*found.notes, self.camera_note))
+        notes = [self.camera_note] * scene.camera_moves + [self.ground_note] * (scene.ground is not None)
+        return dataclasses.replace(found, notes=(*found.notes, *notes))
 
     @abc.abstractmethod
     def find(self, scene: Scene, options: Options) -> Grouping: ...

@@ -106,7 +106,7 @@ class DistanceModel(OverTime):
 
 def distance_groupings(scene: Scene, thresholds: Sequence[float], whole_recording: bool = True) -> list[Grouping]:
     """The rule's groups at each threshold, from one pass."""
-    scene = scene.steadied()
+    scene = scene.as_grouped()
     scorer, lowest = DistanceScorer(max(thresholds)), [math.exp(-threshold) for threshold in thresholds]
     if whole_recording:
         return [Grouping.among(scene.ids, groups) for groups in linkage_groups(scorer.pair_scores(scene), lowest)]

@@ -38,7 +38,7 @@ class Scorer(PairScorer, TimedScorer, Protocol):
 
 
 def _groups_of_recording(scene: Scene, scorer: Scorer, threshold: float) -> list[Group]:
-    steady = scene.steadied()
+    steady = scene.as_grouped()
     scores = scorer.pair_scores(steady)
     if scene.tables is not None:
         person_of = {track: person for person, track in enumerate(scene.ids)}
@@ -49,8 +49,8 @@ def _groups_of_recording(scene: Scene, scorer: Scorer, threshold: float) -> list
 
 
 def _episodes(scene: Scene, scorer: Scorer, threshold: float, options: Options) -> Grouping:
-    """The model sees a steady view. Tables are in the frames' own pixels, so they meet the scene's own boxes."""
-    scores = judged(scene.steadied(), scorer, options.ignore)
+    """The model may see another view. Tables are in the frames' own pixels, so they meet the scene's own boxes."""
+    scores = judged(scene.as_grouped(), scorer, options.ignore)
     if scene.tables is not None:
         seen = without(scene, options.ignore)
         affinity = weighed_by_tables(seen, sighting_of_rows(seen, scores), scores.edges, scores.affinity)
@@ -62,6 +62,7 @@ class OverTime(Predictor):
     """A pair model that finds episodes, in a recording or in a live stream."""
 
     camera_note = "The camera moves. Its motion was taken out of the tracks to find the groups and to draw the paths."
+    ground_note = "People were grouped by their places on the ground, which come from the ground points."
 
     @abc.abstractmethod
     def scorer_for(self, threshold: float) -> Scorer: ...
@@ -71,7 +72,7 @@ class OverTime(Predictor):
 
     def find(self, scene: Scene, options: Options) -> Grouping:
         threshold = options.threshold or self.usual_threshold()
-        scorer = self.scorer_for(threshold)
+        scorer, scene = self.scorer_for(threshold), scene.below_horizon()
         if options.whole_recording:
             return whole_groups(scene, lambda one: _groups_of_recording(one, scorer, threshold), options)
         return _episodes(scene, scorer, threshold, options)

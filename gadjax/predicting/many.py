@@ -10,14 +10,12 @@ from pathlib import Path
 
 from data_pipelines.datasets.scene_folder import tracks_in
 from data_pipelines.errors import InputError
-from data_pipelines.scene import Scene
 from data_pipelines.terminal import console
 from gadjax.predicting.listing import listed_videos
 from gadjax.predicting.naming import result_folders
 from gadjax.predicting.request import Request
 from gadjax.report.summary import status_counts, write_summary
-from gadjax.results.groups_json import load_prediction
-from gadjax.results.receipt import Receipt, result_version
+from gadjax.results.receipt import Receipt, outcome_of, result_version
 from gadjax.results.summary_csv import SUMMARY_PAGE, Outcome, SummaryRow
 from gadjax.training.errors import is_out_of_memory, out_of_memory_message
 
@@ -72,8 +70,7 @@ class VideoList:
     def _predicted(self, video: Path, folder: Path) -> Outcome:
         version = Receipt.version_of(video)  # from before it is read, since a camera may still be writing it
         scene, found = self.request.predict(None, video, folder)
-        notes = " ".join(load_prediction(folder).notes)
-        outcome = Outcome("done", _length(scene), len(scene.ids), len(set(found.numbers)), len(found.groups), notes)
+        outcome = outcome_of(scene, found, folder)
         Receipt(os.path.realpath(video), version, self.request.version, result_version(folder), outcome).write(folder)
         return outcome
 
@@ -104,15 +101,6 @@ def predict_in_turn(videos: VideoList) -> None:
             videos.summarise_now_and_then()
     finally:
         videos.summarise()
-
-
-def _length(scene: Scene) -> float | None:
-    """The last frame is shown for one frame's time too."""
-    if scene.fps is None or scene.footage is None:
-        return None
-    numbers, clock = scene.footage.numbers, getattr(scene.footage, "clock", None)
-    last = clock[-1] if clock is not None and scene.clock is not None else (numbers[-1] - numbers[0]) / scene.fps
-    return round(float(last) + 1 / scene.fps, 3)
 
 
 def _described(error: Exception) -> str:

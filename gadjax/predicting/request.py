@@ -6,9 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
+from data_pipelines.datasets.placing import with_ground
 from data_pipelines.footage.base import Size, digest, version_of_files
 from data_pipelines.footage.video import Video
 from data_pipelines.formats.fingerprints import files_in, fingerprint
+from data_pipelines.geometry.ground_plane import GroundPlane
 from data_pipelines.grouping import Grouping, id_order
 from data_pipelines.output import check_writable, make_whole
 from data_pipelines.scene import Scene
@@ -20,7 +24,7 @@ from gadjax.evaluation.of_predictions import installed_version
 from gadjax.models.base import Model
 from gadjax.models.choice import load_model
 from gadjax.models.options import Options
-from gadjax.report.prediction import write_prediction
+from gadjax.report.prediction import prepared, write_prediction
 from gadjax.results.folder import ResultFolder
 from gadjax.results.presentation import Presentation
 from gadjax.storage.exports import ExportFolder
@@ -42,6 +46,7 @@ class Request:
     panorama: bool = False
     columns: str | None = None
     presentation: Presentation = field(default_factory=Presentation)
+    ground: GroundPlane | None = None
 
     @functools.cached_property
     def model(self) -> Model:
@@ -58,16 +63,19 @@ class Request:
         reading = self.fps, self.image_size, self.metres_per_unit, self.panorama, self.columns
         model = _version_of_model(self.model_name), sorted(self.overrides.items())
         detector = _version_of_detector(str(self.detector.model)), self.detector.rate
-        return digest([installed_version("gadjax"), asked, reading, model, detector, self.presentation])
+        zones = self.presentation.zones
+        shown = self.presentation.as_fields(), zones and zones.image_size
+        ground = self.ground and np.hstack([self.ground.pixels, self.ground.metres]).tolist()
+        return digest([installed_version("gadjax"), asked, reading, model, detector, shown, ground])
 
     def predict(self, tracks: Path | None, video: Path | None, out: Path) -> tuple[Scene, Grouping]:
         """This writes one recording's result folder."""
-        result = ResultFolder(out, tracks, video).checked()
+        result = ResultFolder(out, tracks, video, blurs=self.presentation.blur).checked()
         if tracks:
             make_whole(tracks if tracks.is_dir() else tracks.parent)
-        scene = self._scene(tracks, video, out)
+        scene = with_ground(self._scene(tracks, video, out), self.ground)
         result = result.for_scene(scene)
-        check_writable(result.path, result.replaced)  # only now is it known which pixels a scene folder has
+        check_writable(out, prepared(result, scene, self.presentation).result.replaced)  # now that the scene is known
         found = self.model.predict(scene, **vars(self.options))
         write_prediction(result, scene, found, Path(self.model_name).name, self.presentation)
         return scene, found

@@ -8,6 +8,7 @@ from pathlib import Path
 from data_pipelines.datasets.scene_folder import OVERLAY, TRACK_FILES, USERS_TRACKS
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import FRAME_FOLDER
+from data_pipelines.footage.hard_links import has_another_name
 from data_pipelines.formats.camera_csv import CAMERA_FILE
 from data_pipelines.formats.fingerprints import (
     GROUPS_FILE,
@@ -16,14 +17,18 @@ from data_pipelines.formats.fingerprints import (
     refuse_to_replace,
     written_by_predict,
 )
+from data_pipelines.formats.ground_points import GROUND_FILE
 from data_pipelines.formats.table_boxes_csv import TABLES_FILE
 from data_pipelines.output import check_writable
 from data_pipelines.scene import Scene
+from gadjax.results.csv_tables import EPISODES_FILE, PEOPLE_FILE
+from gadjax.results.earlier_pixels import earlier_pixels, refuse_to_lose
 from gadjax.results.groups_json import LABELS_FILE, is_as_written
+from gadjax.results.presentation import Presentation
 
 SEQINFO = "seqinfo.ini"
 REVIEW_PAGE = "review.html"
-_RESULTS = (LABELS_FILE, REVIEW_PAGE, "report.html", "figures.json", OVERLAY)
+_RESULTS = (PEOPLE_FILE, EPISODES_FILE, REVIEW_PAGE, "report.html", "figures.json", OVERLAY)
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,12 @@ class ResultFolder:
     has_new_camera_path: bool = False
     """The scene's camera path, or its lack of one, is not what this folder has stored."""
     has_new_tables: bool = False
-    """The same holds for its tables."""
+    has_new_ground: bool = False
+    """The same holds for its tables, and for its ground points."""
+    blurs: bool = False
+    """Then no unblurred pixels of gadjax's own may stay."""
+    keeps_its_labels: bool = False
+    """The results are made from its `groups.csv`, which is the user's to edit."""
 
     def checked(self) -> "ResultFolder":
         """This raises now, before any slow work, if the results couldn't be written."""
@@ -52,6 +62,7 @@ class ResultFolder:
             pixels=scene.footage.path if scene.footage else None,
             has_new_camera_path=scene.camera is None or not self.holds(scene.camera.file, CAMERA_FILE),
             has_new_tables=scene.tables is None or not self.holds(scene.tables.file, TABLES_FILE),
+            has_new_ground=scene.ground is None or not self.holds(scene.ground.file, GROUND_FILE),
         )
 
     def holds(self, source: Path | None, *names: str) -> bool:
@@ -85,10 +96,24 @@ class ResultFolder:
     def pixels_are_inside(self) -> bool:
         return self.pixels is not None and self.holds(self.pixels, self.pixels.name)
 
-    def earlier_pixels(self) -> list[str]:
-        """These are the names of the copies of a video, or of frames, that earlier runs made."""
-        names = (name for name in written_by_predict(self.path) if name == FRAME_FOLDER or Path(name).stem == "video")
-        return [name for name in names if name == Path(name).name and (self.path / name).exists()]
+    def unblurred_pixels(self) -> list[Path]:
+        """These are an earlier run's unblurred pixels, where this run blurs."""
+        return earlier_pixels(self.path) if self.blurs and not Presentation.stored_in(self.path).blur else []
+
+    @property
+    def blurred_input(self) -> Path | None:
+        """The input is this blurred copy, which an earlier run made and which stays."""
+        if not (self.pixels and self.pixels_are_inside and Presentation.stored_in(self.path).blur):
+            return None
+        return self.pixels if is_unchanged(self.pixels, written_by_predict(self.path).get(self.pixels.name)) else None
+
+    @property
+    def gets_new_pixels(self) -> bool:
+        if self.pixels is None:
+            return False
+        if self.pixels_are_inside:
+            return any(self.holds(self.pixels, path.name) for path in self.unblurred_pixels())
+        return not self.has_users_seqinfo or bool(self.unblurred_pixels())
 
     def replaced(self) -> list[Path]:
         """These are the files that this run writes again or removes. It raises if any holds someone's work."""
@@ -100,26 +125,33 @@ class ResultFolder:
             self.path / name for name in dict.fromkeys(self._replaced_names()) if os.path.lexists(self.path / name)
         ]
         if (groups := self.path / GROUPS_FILE).exists() and not is_as_written(groups):
-            refuse_to_replace([groups])
+            refuse_to_replace([groups], f"Corrections go in {LABELS_FILE}." * self.keeps_its_labels)
+        for copy in self.unblurred_pixels():
+            refuse_to_lose(copy, self.pixels)
         written = written_by_predict(self.path)
-        changed = [path for path in paths if not is_unchanged(path, written.get(path.name))]
+        links = [*filter(has_another_name, earlier_pixels(self.path))]  # changed or not, their originals stay
+        changed = [path for path in paths if path not in links and not is_unchanged(path, written.get(path.name))]
         has_new_tracks = any(self.holds(path, *TRACK_FILES) for path in changed)
         refuse_to_replace(changed, f"To use the tracks that are there, pass --scene {self.path}." * has_new_tracks)
         return [*paths, groups]
 
     def _replaced_names(self) -> list[str]:
         names = [*_RESULTS, *(() if self._keeps_its_tracks else TRACK_FILES)]
+        if not self.keeps_its_labels:
+            names.insert(0, LABELS_FILE)
         if self.has_new_camera_path:
             names.append(CAMERA_FILE)
         if self.has_new_tables:
             names.append(TABLES_FILE)
-        if self.has_users_seqinfo:
-            return names
+        if self.has_new_ground:
+            names.append(GROUND_FILE)
         # Without new pixels, the earlier copy stays: it may be the last one.
-        if self.pixels is not None and not self.pixels_are_inside and not self.holds(self.pixels, ""):
-            copy = f"video{self.pixels.suffix.lower()}" if self.pixels.is_file() else FRAME_FOLDER
-            names += [copy, *self.earlier_pixels()]
-        return [*names, SEQINFO]
+        if self.pixels is not None and self.gets_new_pixels and not self.holds(self.pixels, ""):
+            suffix = ".mp4" if self.blurs else self.pixels.suffix.lower()
+            names.append(f"video{suffix}" if self.pixels.is_file() else FRAME_FOLDER)
+            names += [path.name for path in earlier_pixels(self.path)]
+        names += [path.name for path in self.unblurred_pixels()]
+        return names if self.has_users_seqinfo else [*names, SEQINFO]
 
     def _track_fingerprints(self) -> tuple[str, ...]:
         files = (self.path / name for name in (*TRACK_FILES, USERS_TRACKS))

@@ -14,7 +14,7 @@ from data_pipelines.grouping import Group, Grouping, TrackId
 from data_pipelines.scene import Scene
 from gadjax.results.clock_times import clock_texts
 from gadjax.results.people import PeopleRows, seconds_of
-from gadjax.results.presentation import Presentation
+from gadjax.results.presentation import Presentation, PresentationFields
 from gadjax.storage.versions import GROUPS_FORMAT
 
 LABELS_FILE = "groups.csv"
@@ -38,7 +38,39 @@ class GroupEntry(TypedDict):
     """Every entry has this once any is corrected."""
 
 
-class GroupsFile(TypedDict):
+class ReplacedEntry(TypedDict):
+    id: int
+    members: Sequence[TrackId]
+    activity: str | None
+    score: float
+    first_frame: int
+    last_frame: int
+
+
+class CorrectionFields(TypedDict):
+    labels: str
+    """This is the fingerprint of the `groups.csv` that was rendered."""
+    replaced: list[ReplacedEntry]
+    """These episodes of the model's were changed or removed. One that is restored gets its score back."""
+    removed_tracks: list[TrackId]
+
+
+class OriginFields(TypedDict):
+    scene: str
+    model: str
+    notes: Sequence[str]
+    """These are the notes that only reading the input and running the model can give."""
+
+
+class Remembered(TypedDict, total=False):
+    """`render` needs these, and earlier releases wrote none."""
+
+    origin: OriginFields
+    presentation: PresentationFields
+    corrections: CorrectionFields
+
+
+class GroupsFile(Remembered):
     groups: list[GroupEntry]
     outliers: Sequence[TrackId]
     notes: Sequence[str]
@@ -86,7 +118,12 @@ def group_entries(scene: Scene, found: Grouping, presentation: Presentation) -> 
 
 
 def write_groups_file(
-    path: Path, entries: list[GroupEntry], found: Grouping, notes: Sequence[str], fingerprints: dict[str, str]
+    path: Path,
+    entries: list[GroupEntry],
+    found: Grouping,
+    notes: Sequence[str],
+    fingerprints: dict[str, str],
+    remembered: Remembered,
 ) -> None:
     content = GroupsFile(
         groups=entries,
@@ -95,6 +132,7 @@ def write_groups_file(
         terms=found.terms,
         format_version=GROUPS_FORMAT.version,
         fingerprints=fingerprints,
+        **remembered,
     )
     content["own_fingerprint"] = fingerprint_of_fields(content)
     with path.open("w", encoding="utf-8") as file:
@@ -131,20 +169,22 @@ def _agrees_with_its_labels(path: Path, stored: GroupsFile) -> bool:
     return listed == {(frozenset(map(str, group.members)), group.activity) for group in read_groups(labels).groups}
 
 
+def group_of_entry(entry: GroupEntry | ReplacedEntry) -> Group:
+    return Group(
+        tuple(entry["members"]),
+        entry["activity"] or "",
+        entry["score"],
+        frames=(entry["first_frame"], entry["last_frame"]),
+        name=str(entry["id"]),
+        corrected=bool(entry.get("corrected")),
+        number=entry["id"],
+    )
+
+
 def load_prediction(path: str | Path) -> Grouping:
     """The groups of a `groups.json`, or of the folder that holds it."""
     path = Path(path).expanduser()
     with expected_fields(path := path / GROUPS_FILE if path.is_dir() else path):
         stored = read_groups_file(path)
-        groups = (
-            Group(
-                tuple(entry["members"]),
-                entry["activity"] or "",
-                entry["score"],
-                frames=(entry["first_frame"], entry["last_frame"]),
-                name=str(entry["id"]),
-                corrected=entry.get("corrected", False),
-            )
-            for entry in stored["groups"]
-        )
+        groups = map(group_of_entry, stored["groups"])
         return Grouping(tuple(groups), tuple(stored["outliers"]), tuple(stored["notes"]), stored.get("terms", ""))

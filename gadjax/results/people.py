@@ -1,6 +1,6 @@
 """The table of people by frame, which has a row for each row of the tracks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ class PeopleRows:
         self._ids = pd.CategoricalDtype(list(scene.ids))
         # Each of these has one more entry, the last, which is where ALONE points.
         self._numbers = pd.array([*found.numbers, None], "Int64")
-        self._activities = pd.Categorical([*(group.activity or None for group in found.groups), None])
+        self._activities = as_categories([*(group.activity or None for group in found.groups), None])
 
     def episodes(self, rows: slice) -> Int[np.ndarray, " S"]:
         """Each row gets its episode's place in the grouping's `groups`, or `ALONE`."""
@@ -48,10 +48,12 @@ class PeopleRows:
             "group": self._numbers[episode],
             "activity": self._activities[episode],
         }
+        if scene.ground is not None:
+            columns["ground_x"], columns["ground_y"] = scene.ground_positions(rows).round(MILLI).T
         if start_time is not None:
             columns["time"] = clock_times(start_time, columns["seconds"])
         if zones is not None:
-            columns["zone"] = pd.Categorical.from_codes(zones_of_rows(scene, zones, rows), zones.names)
+            columns["zone"] = pd.Categorical.from_codes(scene.zones_of(zones, rows), zones.names)
         return pd.DataFrame(columns, copy=False)
 
     def _corner_and_size(self, rows: slice) -> Float[np.ndarray, "2 2 S"]:
@@ -68,20 +70,20 @@ class PeopleRows:
         choices = [*zones.names, None]  # NO_ZONE points to the last
         counts = np.zeros((len(self._numbers), len(choices)), np.int64)
         for rows in row_chunks(len(self._scene.row_time)):
-            np.add.at(counts, (self.episodes(rows), zones_of_rows(self._scene, zones, rows)), 1)
+            np.add.at(counts, (self.episodes(rows), self._scene.zones_of(zones, rows)), 1)
         return [choices[row.argmax()] if row.any() else None for row in counts[:ALONE]]
 
 
 def people_table(scene: Scene, found: Grouping, presentation: Presentation) -> pd.DataFrame:
-    """The columns are frame, seconds, id, x, y, w and h for boxes, group, activity, and time and zone if asked for."""
+    """The columns are frame, seconds, id, x, y, w and h for boxes, group, activity, and what options add."""
     return PeopleRows(scene, found, presentation).table(slice(None))
+
+
+def as_categories(names: Sequence[str | None]) -> pd.Categorical:
+    """The categories are text, even if there are none."""
+    return pd.Categorical(names, pd.Index(sorted({*filter(None, names)}), str))
 
 
 def seconds_of(scene: Scene, frames: Int[np.ndarray, "*S"]) -> Float[np.ndarray, "*S"]:
     """They count from the video's first frame, and are NaN without a frame rate."""
     return scene.video_seconds(frames).round(MILLI) if scene.fps and frames.size else np.full(frames.shape, np.nan)
-
-
-def zones_of_rows(scene: Scene, zones: Zones, rows: slice) -> Int[np.ndarray, " S"]:
-    left, _, right, bottom = scene.corners(rows).T
-    return zones.at(np.stack([(left + right) / 2, bottom], axis=1))

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from data_pipelines.footage.base import version_of_files
 from data_pipelines.formats.fingerprints import GROUPS_FILE, OWN_FINGERPRINT, files_in
+from data_pipelines.grouping import Grouping
 from data_pipelines.output import replace_file
-from gadjax.results.groups_json import LABELS_FILE
+from data_pipelines.scene import Scene
+from gadjax.results.groups_json import LABELS_FILE, load_prediction
 from gadjax.results.summary_csv import REPORT, Outcome
 
 _RECEIPT = ".gadjax-receipt.json"
@@ -44,6 +46,20 @@ class Receipt:
         now = self.version_of(video), request_version, result_version(folder)
         is_whole = all((folder / name).exists() for name in (LABELS_FILE, REPORT))
         return is_whole and now == (self.video_version, self.request_version, self.result_version)
+
+
+def outcome_of(scene: Scene, found: Grouping, folder: Path) -> Outcome:
+    notes = " ".join(load_prediction(folder).notes)
+    return Outcome("done", _length(scene), len(scene.ids), len(set(found.numbers)), len(found.groups), notes)
+
+
+def _length(scene: Scene) -> float | None:
+    """The last frame is shown for one frame's time too."""
+    if scene.fps is None or scene.footage is None:
+        return None
+    numbers, clock = scene.footage.numbers, getattr(scene.footage, "clock", None)
+    last = clock[-1] if clock is not None and scene.clock is not None else (numbers[-1] - numbers[0]) / scene.fps
+    return round(float(last) + 1 / scene.fps, 3)
 
 
 def result_version(folder: Path) -> str:

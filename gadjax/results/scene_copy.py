@@ -6,12 +6,14 @@ from pathlib import Path
 
 from data_pipelines.footage.base import FRAME_FOLDER
 from data_pipelines.formats.camera_csv import CAMERA_FILE, write_camera_path
+from data_pipelines.formats.ground_points import GROUND_FILE, write_ground_points
 from data_pipelines.formats.groups_csv import write_groups
 from data_pipelines.formats.seqinfo import SceneInfo, write_seqinfo
 from data_pipelines.formats.table_boxes_csv import TABLES_FILE, write_table_boxes
 from data_pipelines.formats.tracks import write_tracks
 from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import Scene
+from gadjax.results.earlier_pixels import earlier_pixels
 from gadjax.results.folder import SEQINFO, ResultFolder
 
 
@@ -21,27 +23,36 @@ def write_scene(draft: Path, scene: Scene, result: ResultFolder) -> list[str]:
         write_camera_path(draft / CAMERA_FILE, scene.camera)
     if scene.tables is not None and result.has_new_tables:
         write_table_boxes(draft / TABLES_FILE, scene.tables)
+    if scene.ground is not None and result.has_new_ground:
+        write_ground_points(draft / GROUND_FILE, scene.ground)
+    pixels, is_video, notes = _write_pixels(draft, scene, result)
     if result.has_users_seqinfo:
-        return []
+        return notes
     if result.is_the_input:
         scale, columns = scene.reading.metres_per_unit, scene.reading.columns
     else:
         write_tracks(draft / "tracks.txt", scene)
         scale, columns = scene.reading.metres_per_unit and 1, None  # the copy is in metres, and in the usual columns
 
-    notes = []
-    if (footage := scene.footage) is not None:
-        pixels: str | None = footage.path.name if result.pixels_are_inside else footage.copy_to(draft)
-        is_video = footage.path.is_file()
-    else:
-        pixels = next(iter(result.earlier_pixels()), None)
-        is_video = pixels != FRAME_FOLDER
-        if pixels and not result.is_the_input:
-            notes.append(f"An earlier run's {pixels} stays in the folder. Remove it if these tracks are not of it.")
     # Where the rate varies, only the video can tell it.
     fps = scene.fps if scene.clock is None else None
     write_seqinfo(draft / SEQINFO, SceneInfo(fps, scene.image_size, scale, scene.panorama, pixels, columns), is_video)
     return notes
+
+
+def _write_pixels(draft: Path, scene: Scene, result: ResultFolder) -> tuple[str | None, bool, list[str]]:
+    """This returns the name that the pixels have in the folder, whether they are a video, and notes."""
+    staying = [path for path in earlier_pixels(result.path) if path not in result.unblurred_pixels()]
+    if (footage := scene.footage) is None:
+        name = staying[0].name if staying else None
+        note = f"An earlier run's {name} stays in the folder. Remove it if these tracks are not of it."
+        return name, name != FRAME_FOLDER, [note] * bool(name and not result.is_the_input)
+    if result.gets_new_pixels:
+        return footage.copy_to(draft), footage.path.is_file(), []
+    name = footage.path.name
+    is_users = result.blurs and result.pixels_are_inside and not result.blurred_input
+    note = f"{name} is your own, so it stays in the folder, and is not blurred. Leave it out of what you share."
+    return name, footage.path.is_file(), [note] * is_users
 
 
 def write_group_labels(path: Path, scene: Scene, found: Grouping) -> None:

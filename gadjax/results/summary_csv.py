@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from data_pipelines.formats.tables import to_cell
+from data_pipelines.formats.tables import expected_fields, from_cell, to_cell
 from data_pipelines.terminal import printable
 from gadjax.results.figures.totals import ResultFigures
 
@@ -74,3 +74,19 @@ def _write(path: Path, header: Sequence[str], lines: Iterable[Sequence[object]])
 
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header, *(map(cell, line) for line in lines)])
+
+
+def read_summary_table(path: Path) -> list[SummaryRow]:
+    if not path.exists():
+        return []
+    rows = []
+    with expected_fields(path), path.open(newline="", encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            cells = {name: from_cell(cell) for name, cell in row.items()}
+            people, groups, episodes = (
+                int(cells[name]) if cells[name] else None for name in ("people", "groups", "episodes")
+            )
+            seconds = float(cells["seconds"]) if cells["seconds"] else None
+            outcome = Outcome(row["status"], seconds, people, groups, episodes, cells["notes"], cells["error"])  # type: ignore[arg-type]
+            rows.append(SummaryRow(cells["video"], cells["folder"], outcome))
+    return rows

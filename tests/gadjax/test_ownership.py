@@ -89,6 +89,7 @@ def test_an_edited_groups_json_stays(capsys, is_stored):
 
 def test_a_changed_copy_of_the_same_size_stays(capsys):
     run(options := "--tracks tracks.txt --video clip.mp4 --out out")
+    Path("out/video.mp4").unlink()  # which parts it from its original
     Path("out/video.mp4").write_bytes(Path("clip.mp4").read_bytes()[::-1])
     assert_refused(capsys, "out/video.mp4", run, options)
 

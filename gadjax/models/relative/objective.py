@@ -68,9 +68,8 @@ class RelativeObjective:
 
     @functools.cached_property
     def _labelled(self) -> list[Scene]:
-        return [
-            excerpt for scene in self.scenes for excerpt in self._excerpts(scene.steadied()) * self._showings(scene)
-        ]
+        scenes = (scene.as_grouped() for scene in self.scenes)
+        return [excerpt for scene in scenes for excerpt in self._excerpts(scene) * self._showings(scene)]
 
     def _showings(self, scene: Scene) -> int:
         """Ground positions can be filmed from any side, and a small party has few pairs, so those show more often."""

@@ -1,0 +1,31 @@
+"""Make a result again from its groups.csv and its tracks, as you have corrected them. It runs no model.
+
+The folder remembers --blur, --zones, --start-time and --no-overlay.
+"""
+
+import argparse
+from collections.abc import Sequence
+
+from gadjax import cli
+from gadjax.cli import command, existing, run_as_program
+
+
+@command()
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("gadjax render", description=__doc__)
+    add = parser.add_argument
+    add("folder", type=existing, metavar="DIR", help="a result of predict, or a folder of many")
+    add("--video", type=existing, help="the original video or frames, where the folder has none or only blurred ones")
+    add("--overlay", action="store_true", default=None, help="draw groups.mp4, though an earlier run skipped it")
+    add("--no-overlay", action="store_false", dest="overlay", help="skip groups.mp4 and the pictures of the groups")
+    cli.add_presentation(parser)
+    options = parser.parse_args(argv)
+    cli.tolerate_the_terminal()
+
+    from gadjax.predicting.rendering import render_prediction
+
+    render_prediction(**vars(options))
+
+
+if __name__ == "__main__":
+    run_as_program(main)
