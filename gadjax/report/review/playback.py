@@ -63,7 +63,7 @@ def page_videos(draft: Path, result: ResultFolder, scene: Scene) -> list[PageVid
     if (footage := scene.footage) is None or scene.on_ground:
         return []
     videos = []
-    copy = next(draft.glob("video.*"), None)
+    copy = next(draft.glob("video.*"), result.blurred_input if footage.path.is_file() else None)
     if isinstance(footage, Video) and (copy or result.pixels_are_inside):
         url = quote(os.fsencode((copy or footage.path).name))
         videos.append(PageVideo(kind="video", url=url, clock=original_clock(scene)))
