@@ -16,7 +16,6 @@ from data_pipelines.geometry.zones import Zones
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
 from gadjax.results.episode_index import ALONE, EpisodeIndex
-from gadjax.results.people import zones_of_rows
 
 
 class FrameSpans(NamedTuple):
@@ -66,7 +65,7 @@ def tally(scene: Scene, found: Grouping, zones: Zones | None) -> Tally:
         groups[times] = np.bincount(sightings % count, minlength=count)
 
         columns = time_by_zone.shape[1]
-        zone = zones_of_rows(scene, zones, rows) % columns if zones else 0  # NO_ZONE becomes the last
+        zone = scene.zones_of(zones, rows) % columns if zones else 0  # NO_ZONE becomes the last
         np.add.at(time_by_zone.reshape(-1), person.astype(np.int64) * columns + zone, spans.length[time])
     return Tally(spans, people, alone, groups, time_by_zone, row_is_grouped)
 
