@@ -1,9 +1,12 @@
 """What the title of a column, or a key in JSON, says of a coordinate: its axis, and whether it is in metres."""
 
 import re
+from collections.abc import Collection
+from pathlib import Path
 from typing import Literal, NamedTuple
 
-from data_pipelines.formats.headers import plain
+from data_pipelines.formats.headers import ColumnNames, plain
+from data_pipelines.formats.tables import Table, read_table
 
 _IMAGE = "image|img|pixels?|pix|px|screen|camera|cam|video|source|src|p|i"
 _GROUND = "ground|world|floor|real|map|plan|target|dst|metres?|meters?|m|g|w"
@@ -35,6 +38,16 @@ def coordinate_named(title: str) -> Coordinate | None:
             if re.fullmatch(words + axis + words, name):
                 return Coordinate(axis, in_metres)
     return _OTHER_NAMES.get(name)
+
+
+class _CoordinateTitles(ColumnNames):
+    def meaning(self, title: str) -> str | None:
+        return title if coordinate_named(title) else None
+
+
+def read_coordinates(path: Path, text: Collection[str] = ()) -> Table:
+    """The columns are named by their places, since what a bare x means depends on the other titles."""
+    return read_table(path, _CoordinateTitles((), overrides_header=True), text=text)
 
 
 def names_metres(word: str) -> bool | None:

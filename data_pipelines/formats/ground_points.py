@@ -7,9 +7,8 @@ import numpy as np
 from jaxtyping import Float
 
 from data_pipelines.errors import InputError
-from data_pipelines.formats.coordinates import Coordinate, coordinate_named, names_metres
-from data_pipelines.formats.headers import ColumnNames
-from data_pipelines.formats.tables import expected_fields, read_json, read_table
+from data_pipelines.formats.coordinates import Coordinate, coordinate_named, names_metres, read_coordinates
+from data_pipelines.formats.tables import expected_fields, read_json
 from data_pipelines.geometry.ground_plane import GroundPlane
 
 GROUND_FILE = "ground_points.csv"
@@ -31,7 +30,7 @@ def read_ground_points(path: Path) -> GroundPlane:
 
 
 def _of_table(path: Path) -> Float[np.ndarray, "N C"]:
-    table = read_table(path, ColumnNames((), overrides_header=True))
+    table = read_coordinates(path)
     columns = table.unknown_columns
     if table.has_header:
         columns = [columns[place] for place in _places(path, [table.title(column) for column in columns])]

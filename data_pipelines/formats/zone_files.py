@@ -10,9 +10,9 @@ import numpy as np
 from jaxtyping import Float
 
 from data_pipelines.errors import InputError
-from data_pipelines.formats.coordinates import coordinate_named, names_metres
-from data_pipelines.formats.headers import ColumnNames, plain
-from data_pipelines.formats.tables import expected_fields, read_json, read_table
+from data_pipelines.formats.coordinates import coordinate_named, names_metres, read_coordinates
+from data_pipelines.formats.headers import plain
+from data_pipelines.formats.tables import expected_fields, read_json
 from data_pipelines.geometry.zones import Outline, Zones
 from data_pipelines.terminal import printable
 
@@ -27,11 +27,11 @@ _CORNERS_OF_A_CIRCLE = 64
 def read_zones(path: Path) -> Zones:
     if path.suffix.lower() in (".json", ".geojson"):
         return zones_of_json(read_json(path), path)
-    table = read_table(path, ColumnNames((), overrides_header=True), text=["column 1"])
+    table = read_coordinates(path, text=["column 1"])
     columns, in_metres = table.unknown_columns, None
-    if table.has_header:
+    if table.has_header and len(table):
         columns, in_metres = _named_columns(path, {column: table.title(column) for column in columns})
-        table = read_table(path, ColumnNames((), overrides_header=True), text=columns[:1])  # 01 is a name, not 1
+        table = read_coordinates(path, text=columns[:1])  # 01 is a name, not 1
     if len(columns) != 3 or not len(table):
         raise InputError(f"{path}: expected a row of zone,x,y for each corner.")
     # A name may stand only beside its zone's first corner.

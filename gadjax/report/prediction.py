@@ -13,7 +13,7 @@ from data_pipelines.output import drafted
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import console
 from gadjax.report.overlay import Overlay, write_overlay
-from gadjax.report.pixels.blurring import BLUR_NOTE, with_heads_blurred
+from gadjax.report.pixels.blurring import BLUR_NOTE, shown_from_copy, with_heads_blurred
 from gadjax.report.prediction_page import PredictionPage
 from gadjax.report.review.page import write_review_page
 from gadjax.results.clock_times import StartTime
@@ -81,6 +81,7 @@ def write_prediction(
     notes = [*lasting_notes, *scene.notes, *notes_on_places(scene, presentation.zones)]
     with drafted(result.path, result.replaced) as draft:
         notes += write_scene(draft, scene, result)
+        scene = shown_from_copy(scene, draft)
         if corrections is None:
             write_group_labels(draft / LABELS_FILE, scene, found)
         else:

@@ -13,6 +13,7 @@ from jaxtyping import Float
 from PIL import Image
 
 from data_pipelines.footage.base import FRAME_FOLDER, Footage, Size, digest, played
+from data_pipelines.footage.frame_folder import FrameFolder
 from data_pipelines.footage.video import Video, VideoBroke
 from data_pipelines.formats.tracks import read_boxes
 from data_pipelines.scene import Scene
@@ -37,6 +38,21 @@ def with_heads_blurred(scene: Scene) -> Scene:
     if scene.on_ground:
         return dataclasses.replace(scene, footage=None)
     return dataclasses.replace(scene, footage=BlurredFootage(scene.footage, scene.recording or scene))
+
+
+def shown_from_copy(scene: Scene, folder: Path) -> Scene:
+    """A later `render` has only the blurred copy in this folder. Drawing on that now too gives the same files."""
+    if not isinstance(footage := scene.footage, BlurredFootage):
+        return scene
+    copy: Footage
+    if (folder / BLURRED_VIDEO).exists():
+        copy = Video(folder / BLURRED_VIDEO, footage.numbers[0])
+    elif (folder / FRAME_FOLDER).exists():
+        copy = FrameFolder.numbered(folder / FRAME_FOLDER, first_frame=0)
+    else:
+        return scene
+    is_whole = len(copy.numbers) == len(footage.numbers)
+    return dataclasses.replace(scene, footage=dataclasses.replace(footage, source=copy)) if is_whole else scene
 
 
 @dataclass(frozen=True, eq=False)

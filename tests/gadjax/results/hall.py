@@ -40,10 +40,10 @@ def write_hall():
     Path("zones.json").write_text(json.dumps(ZONES))
 
 
-def write_chequered_video(path="hall.mp4"):
+def write_chequered_video(path="hall.mp4", frames=FRAMES):
     """Its fine squares show at once whether a part is blurred."""
     squares = (np.add.outer(np.arange(180) // 2, np.arange(320) // 2) % 2 * 255).astype(np.uint8)
-    return write_video(Path(path), [np.dstack([squares] * 3)] * FRAMES, options=None)
+    return write_video(Path(path), [np.dstack([squares] * 3)] * frames)
 
 
 def run(options):
