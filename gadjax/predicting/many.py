@@ -87,7 +87,7 @@ class VideoList:
     def conclude(self) -> None:
         """This raises if any video has failed, and names it."""
         console.print(f"{status_counts(self.rows)}\nSummary: {self.out / SUMMARY_PAGE}")
-        if failed := [f"{row.video}: {row.outcome.error}" for row in self.rows if row.outcome.status == "failed"]:
+        if failed := [_naming_the_video(row) for row in self.rows if row.outcome.status == "failed"]:
             rest = [f"and {len(failed) - _MOST_NAMED:,} more, in the summary"] * (len(failed) > _MOST_NAMED)
             heading = f"{len(failed):,} of {len(self.videos):,} videos failed:"
             raise InputError("\n  ".join([heading, *failed[:_MOST_NAMED], *rest]))
@@ -101,6 +101,10 @@ def predict_in_turn(videos: VideoList) -> None:
             videos.summarise_now_and_then()
     finally:
         videos.summarise()
+
+
+def _naming_the_video(row: SummaryRow) -> str:
+    return row.outcome.error if row.outcome.error.startswith(row.video) else f"{row.video}: {row.outcome.error}"
 
 
 def _described(error: Exception) -> str:

@@ -259,12 +259,13 @@ def test_a_stream_opens_no_local_file(send, site, tmp_path):
         next(events)
 
 
-def test_a_local_playlist_contacts_no_server(send, site, command, tmp_path):
+def test_a_local_playlist_contacts_no_server(send, site, tmp_path):
     send(site.folder / "a.ts", reading=[]).wait()
     (local := tmp_path / "a.m3u8").write_text(playlist(f"{site.url}/a.ts"))
     with pytest.raises(gadjax.InputError):
         gadjax.read_scene(video=local, detector=gadjax.Detector(Colours()))
-    (local := tmp_path / "list").write_text(f"ffconcat version 1.0\nfile {site.url}/a.ts\n")
-    with local.open() as piped:
-        assert command("--video", "-", stdin=piped).wait() == 2
+    os.mkfifo(pipe := tmp_path / "piped.m3u8")
+    threading.Thread(target=pipe.write_text, args=[local.read_text()], daemon=True).start()
+    with watch(pipe) as events, pytest.raises(gadjax.InputError):
+        next(events)
     assert not site.asked
