@@ -1,7 +1,10 @@
 """A live source's frames, decoded as they are asked for. Whoever asks slowly gets fewer, and never old ones."""
 
 import math
+import statistics
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 from data_pipelines.errors import InputError
@@ -11,6 +14,7 @@ from data_pipelines.live.receiving import Patience, Received, Receiver
 from data_pipelines.live.source import LiveSource
 
 _POLL_SECONDS, _LEAVING_SECONDS = 0.1, 1.0
+_LAGS_KEPT = 1000
 
 
 class LiveFrames:
@@ -26,6 +30,7 @@ class LiveFrames:
         self._thread = threading.Thread(target=self._receiver.run, name="receiving", daemon=True)
         self._decoding = Decoding()
         self._last_number = self.used = self.dropped = 0
+        self._lags: deque[float] = deque(maxlen=_LAGS_KEPT)
 
     def __enter__(self) -> "LiveFrames":
         self._thread.start()
@@ -45,6 +50,7 @@ class LiveFrames:
                 self.dropped += packets[-1].number - self._last_number - 1
                 self._last_number, is_out = packets[-1].number, False
                 yield from self._counted(self._decoding.newest(packets))
+                self._lags.append(time.monotonic() - packets[-1].arrival)
             elif has_ended:
                 yield from self._counted(self._decoding.rest())
                 self._check_ending()
@@ -52,6 +58,13 @@ class LiveFrames:
             elif not is_out and self._backlog.silent_seconds > self._patience.timeout:
                 is_out = True
                 yield None
+
+    @property
+    def summary(self) -> str:
+        counts = f"Used {self.used:,} frames of {self.source.name}, and dropped {self.dropped:,} to keep up."
+        if not (self.dropped and self._lags):
+            return counts
+        return f"{counts} The median frame was done {statistics.median(self._lags):.2f} s after it came."
 
     def _counted(self, frames: Sequence[LiveFrame]) -> Iterator[LiveFrame]:
         for frame in frames:

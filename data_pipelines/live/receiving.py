@@ -46,6 +46,7 @@ class Received(NamedTuple):
     """Each connection has its own."""
     number: int
     seconds: float
+    arrival: float
 
 
 class _Lost(Exception):
@@ -149,7 +150,8 @@ class Receiver:
             duration = (packet.duration or 0) * float(packet.time_base or 0)
             seconds = self._clock.seconds_at(arrival if goes_by_arrival else _stamp(packet), arrival, duration)
             self.count += 1
-            self._backlog.put(Received(packet, stream.codec_context, self.count, seconds), packet.size, seconds)
+            received = Received(packet, stream.codec_context, self.count, seconds, arrival)
+            self._backlog.put(received, packet.size, seconds)
             is_announced, self._last_arrival, waiting_since = True, arrival, time.monotonic()
 
 

@@ -43,7 +43,7 @@ def live_events(
             yield from announcer.end_all("stopped")
             raise
         yield from announcer.end_all("stopped" if stop() else "end of input")
-    console.print(f"Used {frames.used:,} frames of {frames.source.name}, and dropped {frames.dropped:,} to keep up.")
+    console.print(frames.summary)
 
 
 def _announced(
