@@ -49,8 +49,10 @@ class LiveFrames:
             if packets := self._backlog.take(_POLL_SECONDS):
                 self.dropped += packets[-1].number - self._last_number - 1
                 self._last_number, is_out = packets[-1].number, False
-                yield from self._counted(self._decoding.newest(packets))
-                self._lags.append(time.monotonic() - packets[-1].arrival)
+                for frame in self._counted(self._decoding.newest(packets)):
+                    yield frame
+                    in_decoder = packets[-1].seconds - frame.seconds
+                    self._lags.append(time.monotonic() - packets[-1].arrival + in_decoder)
             elif has_ended:
                 yield from self._counted(self._decoding.rest())
                 self._check_ending()

@@ -181,7 +181,7 @@ def test_a_slow_user_gets_the_newest_frame_of_a_live_source(send):
         while frames._receiver.count < 60:
             assert frames._thread.is_alive()
             time.sleep(0.05)
-        assert next(read).seconds > 3 and frames.dropped > 30
+        assert next(read).seconds > 3 and frames.dropped > 30 and "median frame" in frames.summary
 
 
 @pytest.mark.parametrize("name", ["a.ts", "a.mp4", "a.m3u8"])
