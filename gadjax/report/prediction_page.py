@@ -54,14 +54,15 @@ class PredictionPage:
 
         scale = TimeScale(totals.unit, presentation.start_time if scene.fps else None)
         footage = scene.footage if presentation.overlay and not scene.on_ground else None
+        has_time = len(scene.frames) > 1 and len(scene.row_box) > 0
         paths = trajectories(scene, found) if len(scene.row_box) else None
         page = fill_template(
             "prediction.html.jinja",
             subject=f"Groups in {scene.name}",
-            headline=headline(totals),
+            headline=headline(totals, has_time),
             links={name: title for name, title in _LINKS.items() if name == GROUPS_FILE or (draft / name).exists()},
-            over_time=charts_over_time(counted, scale) if paths and len(scene.frames) > 1 else [],
-            dwell=dwell_breakdowns(totals) if len(scene.frames) > 1 else [],
+            over_time=charts_over_time(counted, scale) if has_time else [],
+            dwell=dwell_breakdowns(totals) if has_time else [],
             gathering=gathering_map(scene, counted, presentation.zones, footage) if counted.groups.any() else None,
             time_text=scale.text,
             notes=notes,

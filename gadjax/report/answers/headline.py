@@ -26,17 +26,19 @@ def length_text(length: float, unit: str = "seconds") -> str:
     return "{:,} h {} min".format(*divmod(round(length / _MINUTE), _MINUTE))
 
 
-def headline(totals: ResultFigures) -> list[tuple[str, str]]:
-    """Each figure comes with the words that follow it."""
+def headline(totals: ResultFigures, has_time: bool = True) -> list[tuple[str, str]]:
+    """Each figure comes with the words that follow it. A single frame has no time to speak of."""
+    if not totals.people:
+        return [("0", "people")]
     answers = [
         (f"{totals.people:,}", f"{_noun(totals.people, False)}, at most {totals.most_people:,} at once"),
         (f"{totals.groups:,}", f"{_noun(totals.groups, True)}, at most {totals.most_groups:,} at once"),
     ]
-    if totals.share_alone is not None:
+    if has_time and totals.share_alone is not None:
         answers.append((f"{totals.share_alone:.0%}", "of people's time in view is spent alone"))
-        never = f"of people ({totals.never_grouped:,}) are never in a group"
-        answers.append((f"{totals.never_grouped / totals.people:.0%}", never))
-    if totals.mean_group_dwell is not None:
+    never = f"of people ({totals.never_grouped:,}) are {'never' if has_time else 'not'} in a group"
+    answers.append((f"{totals.never_grouped / totals.people:.0%}", never))
+    if has_time and totals.mean_group_dwell is not None:
         answers.append((length_text(totals.mean_group_dwell, totals.unit), "is how long a group stays, on average"))
     return answers
 
