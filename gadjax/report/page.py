@@ -50,6 +50,7 @@ def render(evaluation: Evaluation, log: Sequence[LogEntry], blur: bool = False) 
     """This returns the page, and the charts whose files it links to."""
     metrics, at_instants = evaluation.metrics, evaluation.benchmark.at_instants
     by_activity = None if at_instants else _by_activity(evaluation)
+    blur = blur and any(clip.footage for clip in evaluation.clips)
     score_chart, training_charts = _score_chart(metrics), _training_charts(log)
     page = fill_template(
         "report.html.jinja",

@@ -4,27 +4,28 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from data_pipelines.datasets.scene_folder import OVERLAY
-from data_pipelines.formats.fingerprints import GROUPS_FILE
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
-from gadjax.report.answers.gathering import gathering_map
+from gadjax.report.answers.gathering import gathering_map, keeps_its_view
 from gadjax.report.answers.headline import dwell_breakdowns, headline
 from gadjax.report.answers.over_time import TimeScale, charts_over_time
 from gadjax.report.charts import Chart
 from gadjax.report.templates import fill_template
 from gadjax.report.timeline import MOST_LISTED, timeline
 from gadjax.report.trajectories import trajectories
+from gadjax.results.csv_tables import EPISODES_FILE, PEOPLE_FILE
 from gadjax.results.figures.counting import tally
 from gadjax.results.figures.totals import FIGURES_FILE, totals_of, write_figures
+from gadjax.results.folder import REVIEW_PAGE
 from gadjax.results.groups_json import GroupEntry
 from gadjax.results.presentation import Presentation
 from gadjax.results.summary_csv import REPORT
 
 _MOST_PICTURES = 200
 _LINKS = {
-    "review.html": "Review and correct the groups",
-    "people.csv": "People by frame (people.csv)",
-    GROUPS_FILE: "Episodes (groups.json)",
+    REVIEW_PAGE: "Review and correct the groups",
+    PEOPLE_FILE: f"People by frame ({PEOPLE_FILE})",
+    EPISODES_FILE: f"Episodes ({EPISODES_FILE})",
 }
 
 
@@ -46,7 +47,7 @@ class PredictionPage:
         return counts + f" Episodes: {episodes:,}." * (episodes > groups)
 
     def write(self, draft: Path, model: str, notes: Sequence[str], pictures: Mapping[int, str]) -> None:
-        """This writes the figures too. The page links to the result's other files, which must be in the draft."""
+        """This writes the figures too. An overlay to show must be in the draft already."""
         scene, found, presentation = self._scene, self._found, self._presentation
         counted = tally(scene, found, presentation.zones)
         totals = totals_of(scene, self._entries, counted, presentation.zones)
@@ -60,10 +61,11 @@ class PredictionPage:
             "prediction.html.jinja",
             subject=f"Groups in {scene.name}",
             headline=headline(totals, has_time),
-            links={name: title for name, title in _LINKS.items() if name == GROUPS_FILE or (draft / name).exists()},
+            links=_LINKS,
             over_time=charts_over_time(counted, scale) if has_time else [],
             dwell=dwell_breakdowns(totals) if has_time else [],
             gathering=gathering_map(scene, counted, presentation.zones, footage) if counted.groups.any() else None,
+            keeps_its_view=keeps_its_view(scene),
             time_text=scale.text,
             notes=notes,
             model=model,

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import dataclasses
 import io
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from PIL import Image, ImageColor
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import Footage, Size
 from data_pipelines.geometry.chunks import row_chunks
+from data_pipelines.geometry.ground_plane import GroundPlane
 from data_pipelines.geometry.zones import Zones
 from data_pipelines.scene import Scene
 from gadjax.report.charts import Chart, round_step
@@ -54,16 +56,25 @@ def map_view(scene: Scene) -> MapView:
     return MapView(corner, extent, (width, height))
 
 
+def keeps_its_view(scene: Scene) -> bool:
+    """The camera stays near enough to its first frame's view for every place to be drawn in that."""
+    try:
+        scene.feet_in_first_frame(slice(0))
+    except InputError:
+        return False
+    return True
+
+
 def time_in_groups(scene: Scene, counted: Tally, view: MapView) -> Float[np.ndarray, "H W"]:
     """Each cell gets the time for which members' feet are in it. Feet beyond the view count at its edge."""
     columns, rows = (side // _CELL for side in view.size)
     cells = np.zeros(rows * columns)
+    scene = scene if keeps_its_view(scene) else dataclasses.replace(scene, camera=None)
     for chunk in row_chunks(len(scene.row_time)):
         grouped = chunk.start + np.flatnonzero(counted.row_is_grouped[chunk])
-        left, _, right, bottom = scene.corners(grouped).T
-        x = (left + right) / 2 % scene.period if scene.period else (left + right) / 2
+        x, y = scene.feet_in_first_frame(grouped).T
         column = ((x - view.corner[0]) * (columns / view.extent[0])).clip(0, columns - 1).astype(int)
-        row = ((bottom - view.corner[1]) * (rows / view.extent[1])).clip(0, rows - 1).astype(int)
+        row = ((y - view.corner[1]) * (rows / view.extent[1])).clip(0, rows - 1).astype(int)
         cells += np.bincount(row * columns + column, counted.spans.length[scene.row_time[grouped]], len(cells))
     return cells.reshape(rows, columns)
 
@@ -80,19 +91,19 @@ def gathering_map(scene: Scene, counted: Tally, zones: Zones | None, footage: Fo
         "where_groups_gather",
         title="Where groups gather",
         size=view.size,
-        background=footage and _background(footage, int(scene.frames[0]), view.size),
+        background=footage and _background(footage, None if scene.camera_moves else int(scene.frames[0]), view.size),
         heat=_heat_png(heat / heat.max()),
         colours=_COLOURS,
-        zones=_outlines(zones, view) if zones and (scene.on_ground or not zones.in_metres) else [],
+        zones=_outlines(scene, zones, view) if zones else [],
         ruler=(round(metres * scale), f"{metres:g} m") if scene.on_ground else None,
     )
 
 
-def _background(footage: Footage, first_tracked: int, size: Size) -> str | None:
-    """The overlay notes a damaged video, so here it only costs the picture."""
+def _background(footage: Footage, wanted: int | None, size: Size) -> str | None:
+    """It is the wanted frame, or else the first. A damaged video, which the overlay notes, only costs the picture."""
     early = footage.numbers[:_LATEST_BACKGROUND]
     with contextlib.suppress(InputError):
-        for image in footage.read([first_tracked if first_tracked in early else early[-1]], size):
+        for image in footage.read([wanted if wanted is not None and wanted in early else early[0]], size):
             return jpeg_text(image.convert("L"))  # grey, so that all colour means groups
     return None
 
@@ -106,11 +117,27 @@ def _heat_png(heat: Float[np.ndarray, "H W"]) -> str:
     return base64.b64encode(file.getvalue()).decode()
 
 
-def _outlines(zones: Zones, view: MapView) -> list[tuple[str, str, list[float]]]:
+def _outlines(scene: Scene, zones: Zones, view: MapView) -> list[tuple[str, str, list[float]]]:
     """Each has its zone's name, its SVG path, and a place for the name."""
+    if zones.in_metres and scene.ground is not None and not scene.on_ground:
+        shapes = _traced(zones, scene.ground, view)
+    else:
+        shapes = [(one.zone, [*map(view.places, (one.corners, *one.holes))]) for one in zones.outlines]
     drawn = []
-    for outline in zones.outlines:
-        rings = [view.places(ring).round(1) for ring in (outline.corners, *outline.holes)]
-        path = "".join("M" + "L".join(f"{x:g},{y:g}" for x, y in ring.tolist()) + "Z" for ring in rings)
-        drawn.append((outline.zone, path, rings[0].clip(0, view.size).mean(0).round().tolist()))
+    for name, rings in shapes:
+        path = "".join("M" + "L".join(f"{x:g},{y:g}" for x, y in ring.round(1).tolist()) + "Z" for ring in rings)
+        visible = rings[0].clip(0, view.size)
+        drawn.append((name, path, ((visible.min(0) + visible.max(0)) / 2).round().tolist()))
     return drawn
+
+
+def _traced(zones: Zones, ground: GroundPlane, view: MapView) -> list[tuple[str, list[Float[np.ndarray, "K 2"]]]]:
+    """A zone's corners may lie behind the camera, so its outline is traced around the pixels that show it."""
+    width, height = view.size
+    centres = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1).reshape(-1, 2) + 0.5
+    zone = zones.at(ground.to_metres(view.corner + centres / view.size * view.extent)).reshape(height, width)
+    return [
+        (name, [cv2.approxPolyDP(contour, 1, closed=True)[:, 0] + 0.5])
+        for place, name in enumerate(zones.names)
+        for contour in cv2.findContours((zone == place).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    ]

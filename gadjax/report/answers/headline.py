@@ -22,8 +22,8 @@ def length_text(length: float, unit: str = "seconds") -> str:
     if round(length, 1) < _MINUTE:
         return f"{length:.2f} s" if length < 1 else f"{length:.1f} s"
     if round(length) < _HOUR:
-        return "{} min {} s".format(*divmod(round(length), _MINUTE))
-    return "{:,} h {} min".format(*divmod(round(length / _MINUTE), _MINUTE))
+        return "{} min {} s".format(*divmod(round(length), _MINUTE)).removesuffix(" 0 s")
+    return "{:,} h {} min".format(*divmod(round(length / _MINUTE), _MINUTE)).removesuffix(" 0 min")
 
 
 def headline(totals: ResultFigures, has_time: bool = True) -> list[tuple[str, str]]:

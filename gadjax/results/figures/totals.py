@@ -89,12 +89,12 @@ def pooled(recordings: Iterable[ResultFigures]) -> ResultFigures:
         person_time=round(sum(one.person_time for one in timed), MILLI),
         alone_time=round(sum(one.alone_time for one in timed), MILLI),
         group_time=round(sum(one.group_time for one in timed), MILLI),
-        dwell=_in_order(dwell for one in timed for dwell in one.dwell),
+        dwell=_in_order(dataclasses.replace(dwell, median=None) for one in timed for dwell in one.dwell),
     )
 
 
 def _in_order(dwells: Iterable[Dwell]) -> tuple[Dwell, ...]:
-    """Those of one value become one, and lose their median."""
+    """Those of one value become one."""
     merged: dict[tuple[Breakdown, int | str | None], Dwell] = {}
     for dwell in dwells:
         if other := merged.get(key := (dwell.by, dwell.value)):

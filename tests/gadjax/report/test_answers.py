@@ -42,7 +42,8 @@ def texts(svg):
 def test_the_report_leads_with_the_answers_and_each_chart_stands_alone(tmp_path):
     page = report(tmp_path, *known(5), zones=ZONES, start_time=datetime.time(14, 30))
     assert re.findall(r"<div><b>(.*?)</b>", page) == ["7", "2", "42%", "29%", "30.0 s"]
-    assert 'href="review.html"' in page
+    linked = re.findall(r'href="(?!data:)([^"]+)"', page)
+    assert linked == ["review.html", "people.csv", "episodes.csv"] and all((tmp_path / one).exists() for one in linked)
     charts = saved_charts(page)
     assert len(charts) == page.count('class="chart"') == 8
     assert {"14:30:30", "14:32:00"} <= {*texts(charts["in_view"])}

@@ -2,14 +2,17 @@
 
 import dataclasses
 import datetime
+import re
 
 import numpy as np
 import pytest
 
+from data_pipelines.camera.path import CameraPath
 from data_pipelines.geometry import chunks
+from data_pipelines.geometry.ground_plane import GroundPlane
 from data_pipelines.geometry.zones import Outline, Zones
 from gadjax import Group, Grouping, Scene
-from gadjax.report.answers.gathering import map_view, time_in_groups
+from gadjax.report.answers.gathering import gathering_map, map_view, time_in_groups
 from gadjax.report.answers.headline import length_text
 from gadjax.report.answers.over_time import TimeScale
 from gadjax.results.episodes import episode_table
@@ -96,6 +99,27 @@ def test_on_the_ground_north_is_up():
     assert cells[: len(cells) // 10, cells.shape[1] // 2 :].sum() == 2
 
 
+def test_the_map_takes_out_the_cameras_motion_unless_it_leaves_its_first_view():
+    def columns(pan):
+        boxes = np.array([[[380 - pan * time, 200, 420 - pan * time, 322]] * 2 for time in range(3)], float)
+        camera = CameraPath.from_steps(range(3), [[[1, 0, -pan], [0, 1, 0]]] * 3)
+        scene = Scene.from_boxes("", boxes, fps=1, image_size=(960, 640), camera=camera)
+        counted = tally(scene, Grouping((Group((0, 1)),)), None)
+        return np.flatnonzero(time_in_groups(scene, counted, map_view(scene)).any(0)).tolist()
+
+    assert (columns(pan=100), columns(pan=-500)) == ([100], [100, 225, 239])
+
+
+def test_zones_in_metres_are_drawn_where_they_lie_in_the_image():
+    scene, found = known(20)
+    corners = np.array([(0, 0), (900, 0), (900, 600), (0, 600)], float)
+    scene = dataclasses.replace(scene, ground=GroundPlane(corners, corners / 100))
+    zones = Zones((Outline("bar", np.array([(2, 1), (4, 1), (4, 3), (2, 3)], float)),), in_metres=True)
+    path = re.search(r'<path d="([^"]+)"', gathering_map(scene, tally(scene, found, zones), zones, None).svg)[1]
+    drawn = np.array(re.findall(r"([\d.]+),([\d.]+)", path), float)
+    assert [*drawn.min(0), *drawn.max(0)] == pytest.approx([200, 100, 400, 300], abs=1)
+
+
 def test_without_a_frame_rate_times_are_frames_and_are_not_pooled():
     figures = totals(*known(5, fps=None))
     assert (figures.unit, figures.person_time, figures.group_time) == ("frames", 2240, 600)
@@ -133,7 +157,7 @@ def test_pooling_weighs_by_time_and_reads_what_was_written(tmp_path):
     start = scene.until(100)
     both = pooled([first, totals(start, Grouping.among(start.ids, []))])
     assert (both.people, both.most_people, both.share_alone) == (10, 4, (94 + 30) / (224 + 30))
-    assert both.dwell[:2] == (Dwell("size", 1, 5, 104, None), Dwell("size", 2, 1, 20, 20))
+    assert both.dwell[:2] == (Dwell("size", 1, 5, 104, None), Dwell("size", 2, 1, 20, None))
     for damaged in "[]", "{", file.read_text().replace('"people": 7', '"people": "7"'):
         file.write_text(damaged)
         assert read_figures(file) is None
@@ -153,4 +177,4 @@ def test_time_is_marked_at_round_moments(scale, end, labels):
 
 
 def test_lengths_round_up_into_the_next_unit():
-    assert [*map(length_text, [0.04, 59.96, 3599.7, 7170])] == ["0.04 s", "1 min 0 s", "1 h 0 min", "2 h 0 min"]
+    assert [*map(length_text, [0.04, 59.96, 3599.7, 7160])] == ["0.04 s", "1 min", "1 h", "1 h 59 min"]
