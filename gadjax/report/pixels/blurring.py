@@ -37,7 +37,7 @@ def with_heads_blurred(scene: Scene) -> Scene:
         return scene
     if scene.on_ground:
         return dataclasses.replace(scene, footage=None)
-    return dataclasses.replace(scene, footage=BlurredFootage(scene.footage, scene.recording or scene))
+    return dataclasses.replace(scene, footage=BlurredFootage(scene.footage, scene))
 
 
 def shown_from_copy(scene: Scene, folder: Path) -> Scene:
