@@ -19,7 +19,7 @@ from gadjax.report.review.page import write_review_page
 from gadjax.results.clock_times import StartTime
 from gadjax.results.corrections import Corrected
 from gadjax.results.csv_tables import write_tables
-from gadjax.results.folder import ResultFolder
+from gadjax.results.folder import REVIEW_PAGE, ResultFolder
 from gadjax.results.groups_json import LABELS_FILE, OriginFields, Remembered, group_entries, write_groups_file
 from gadjax.results.presentation import Presentation, ZoneSource
 from gadjax.results.scene_copy import write_group_labels, write_scene
@@ -96,7 +96,8 @@ def write_prediction(
         page.write(draft, model, notes, drawn.pictures)
         write_review_page(draft, result, scene, found)
         write_groups_file(draft / GROUPS_FILE, entries, found, notes, _fingerprints(result, draft), remembered)
-    console.print("\n".join([*notes, page.summary, f"Report: {result.path / 'report.html'}"]))
+    pages = f"Review: {result.path / REVIEW_PAGE}", f"Report: {result.path / 'report.html'}"
+    console.print("\n".join([*notes, page.summary, *pages]))
 
 
 def _fingerprints(result: ResultFolder, draft: Path) -> dict[str, str]:

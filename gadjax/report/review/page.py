@@ -6,13 +6,14 @@ import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import ImageColor
 
 from data_pipelines.formats.fingerprints import fingerprint_of_fields
 from data_pipelines.formats.groups_by_frame import GROUPS_BY_FRAME
-from data_pipelines.formats.groups_csv import END_OF_TIME
+from data_pipelines.formats.groups_csv import END_OF_TIME, read_groups
 from data_pipelines.grouping import Grouping, TrackId
 from data_pipelines.scene import BODY_METRES, Scene
 from data_pipelines.scene.fields import MOTIONS
@@ -24,12 +25,25 @@ from gadjax.report.review.playback import frame_range, frame_stride, original_cl
 from gadjax.report.review.track_table import TrackTable
 from gadjax.report.templates import fill_template
 from gadjax.results.folder import REVIEW_PAGE, ResultFolder
+from gadjax.results.groups_json import LABELS_FILE
 from gadjax.results.scene_copy import group_labels
 
 _HERE = Path(__file__).parent
 _IMPORT_OR_EXPORT = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
 _COLOURS = 1000
 _LONGEST_BRIDGED_SECONDS = 2.0
+
+
+class _Episode(NamedTuple):
+    """The page gets it as a list, which is shorter than an object."""
+
+    group: int
+    members: list[str]
+    first: int
+    last: int
+    activity: str
+    score: float
+    is_edited: bool
 
 
 def write_review_page(draft: Path, result: ResultFolder, scene: Scene, found: Grouping) -> None:
@@ -43,7 +57,7 @@ def write_review_page(draft: Path, result: ResultFolder, scene: Scene, found: Gr
         "nextId": str(_unused_id(own.ids if own else scene.ids)),
         "rowCounts": table.row_counts(),
         "table": table.columns(),
-        "episodes": _episodes(scene, found),
+        "episodes": _episodes(scene, found, None if (draft / LABELS_FILE).exists() else result.path / LABELS_FILE),
     }
     data = content | {
         # Stored edits only make sense on the very tracks and episodes that they were made on.
@@ -104,15 +118,17 @@ def _unused_id(ids: Iterable[TrackId]) -> int:
     return max([0, *(track for track in ids if isinstance(track, int))]) + 1
 
 
-def _episodes(scene: Scene, found: Grouping) -> list[tuple[int, list[str], int, int, str, float, bool]]:
-    """They are as in `groups.csv`, with the least certain first."""
+def _episodes(scene: Scene, found: Grouping, users_labels: Path | None) -> list[_Episode]:
+    """The least certain comes first. A group that has no frames in `groups.csv` gets none here, and is saved so."""
+    labels = group_labels(scene, found) if users_labels is None else read_groups(users_labels).groups
+    timeless = {frozenset(group.members) for group in labels if group.frames is None}
     episodes = []
-    listed = zip(found.numbers, group_labels(scene, found), strict=True)
-    for number, group in sorted(listed, key=lambda pair: pair[1].score):
-        first, last = map(int, group.frames or (0, END_OF_TIME))
-        members = list(map(str, group.members))
-        episodes.append((number, members, first, last, group.activity, round(float(group.score), 4), False))
-    return episodes
+    for number, group in zip(found.numbers, found.groups, strict=True):
+        frames = None if frozenset(group.members) in timeless else group.frames
+        first, last = map(int, frames or (0, END_OF_TIME))
+        members, score = list(map(str, group.members)), round(float(group.score), 4)
+        episodes.append(_Episode(number, members, first, last, group.activity, score, group.corrected))
+    return sorted(episodes, key=lambda episode: episode.score)
 
 
 def _recording(scene: Scene, table: TrackTable) -> dict[str, object]:

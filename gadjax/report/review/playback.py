@@ -31,8 +31,8 @@ class PageVideo(TypedDict):
 
 
 def frame_range(scene: Scene) -> tuple[int, int]:
-    numbers = scene.footage.numbers if scene.footage is not None else scene.frames.tolist() or [1]
-    return numbers[0], numbers[-1]
+    numbers = scene.frames if scene.footage is None else scene.footage.numbers
+    return (int(numbers[0]), int(numbers[-1])) if len(numbers) else (1, 1)
 
 
 def frame_stride(scene: Scene) -> int:

@@ -62,9 +62,12 @@ export class Timeline {
   }
 
   turnWheel(event) {
+    const { deltaX, deltaY, shiftKey, ctrlKey, target } = event;
+    const pans = shiftKey || Math.abs(deltaX) > Math.abs(deltaY);
+    const scrolls = target === this.lanes && target.clientHeight > target.parentElement.clientHeight;
+    if (scrolls && !pans && !ctrlKey) return;
     event.preventDefault();
-    const { deltaX, deltaY, shiftKey } = event;
-    if (shiftKey || Math.abs(deltaX) > Math.abs(deltaY)) this.panTo(this.frameOf(deltaX || deltaY));
+    if (pans) this.panTo(this.frameOf(deltaX || deltaY));
     else this.zoom(2 ** (-deltaY / 200), this.frameOf(pointOf(event, this.lanes).x));
     this.on.change();
   }
