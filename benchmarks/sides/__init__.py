@@ -1,1 +1,1 @@
-"""gadjax and its PyTorch baselines do the same workload here. Each library is imported only by its own side."""
+"""gadjax and its baselines do the same workload here. Each library is imported only by its own side."""

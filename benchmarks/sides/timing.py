@@ -21,11 +21,11 @@ class Timing(NamedTuple):
 
 
 def time_side(name: str, load: Workload, repeats: int, profile: Path | None = None) -> Timing:
-    """`name` is gadjax, or one of PyTorch's sides. The profile is of one more call, which is not timed."""
+    """`name` is gadjax, onnx, or one of PyTorch's sides. The profile is of one more call, which is not timed."""
     side = _side(name, load)
     seconds = [seconds_of(side.work) / load.clips for _ in range(_WARM_UP_CALLS + repeats)]
     host_gb, profile_error = peak_gb(resource.getrusage(resource.RUSAGE_SELF)), None
-    if profile:
+    if profile and side.profile:
         try:
             side.profile(side.work, profile)
         except Exception:  # some machines allow no profiler, and their timings are still wanted
@@ -38,6 +38,10 @@ def _side(name: str, load: Workload) -> Side:
         from sides.with_gadjax import gadjax_side
 
         return gadjax_side(load)
+    if name == "onnx":
+        from sides.with_onnx import onnx_side
+
+        return onnx_side(load)
     from sides.with_torch import torch_side
 
     return torch_side(name, load)

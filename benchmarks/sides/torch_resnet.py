@@ -1,6 +1,9 @@
 """These are ResNet trunks with torchvision's layers and initialisation, for machines that have only PyTorch."""
 
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+from sides.workload import Workload
 
 _WIDTHS = (64, 128, 256, 512)
 _EXPANSION = 4
@@ -41,9 +44,12 @@ def _trunk(blocks: tuple[int, ...], bottleneck: bool) -> nn.Sequential:
     return trunk
 
 
-def resnet18() -> nn.Sequential:
-    return _trunk((2, 2, 2, 2), bottleneck=False)
+def trunk_for(load: Workload) -> nn.Sequential:
+    """It is ResNet-50 for crops, and otherwise ResNet-18."""
+    return _trunk((3, 4, 6, 3), bottleneck=True) if load.job == "crops" else _trunk((2, 2, 2, 2), bottleneck=False)
 
 
-def resnet50() -> nn.Sequential:
-    return _trunk((3, 4, 6, 3), bottleneck=True)
+def fold_batch_norms(trunk: nn.Sequential) -> None:
+    for pair in list(trunk.modules()):
+        if isinstance(pair, nn.Sequential) and isinstance(pair[-1], nn.BatchNorm2d):
+            pair[0], pair[1] = fuse_conv_bn_eval(*pair), nn.Identity()

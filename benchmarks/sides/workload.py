@@ -28,6 +28,11 @@ class Workload:
     def clips(self) -> int:
         return self.batch if self.job == "training" else 1
 
+    @property
+    def frames_at_once(self) -> int:
+        """On a CPU, large frames are quickest one by one. In training, BatchNorm must see a micro-batch together."""
+        return self.micro_batch * self.frames if self.job in ("training", "crops") else 1
+
     def random_frames(self) -> np.ndarray:
         width, height = self.size
         return np.random.default_rng(0).integers(256, size=(self.clips, self.frames, height, width, 3), dtype=np.uint8)
@@ -45,5 +50,5 @@ class Side(NamedTuple):
     device: Device
     work: Callable[[], object]
     """It returns once the device has finished."""
-    profile: Callable[[Callable[[], object], Path], None]
+    profile: Callable[[Callable[[], object], Path], None] | None = None
     """It traces a call into a `.json.gz` file, which Perfetto opens."""
