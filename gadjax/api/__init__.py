@@ -65,7 +65,7 @@ def load(
 
     The path is a workdir (its best checkpoint on validation), an exported folder, or a released `.pth` or
     `.safetensors` file. The names `bundled` and `distance` stand for that model and for the distance rule.
-    `precision` replaces an activity model's own: `float32`, `bfloat16`, or `auto` for bfloat16 on accelerators.
+    `precision` replaces an activity model's own: `float32`, `bfloat16`, or `auto` for bfloat16 where it is quick.
     `overrides` sets what a checkpoint can't show, such as `{"model.heads": 8}`.
     """
     from gadjax.models.choice import load_model

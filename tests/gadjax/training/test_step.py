@@ -13,6 +13,7 @@ from gadjax.backbones.batch_norm import BatchNorm, Population, frame_moments
 from gadjax.config.parsing import changed
 from gadjax.models.activity.batches import clip_inputs, clip_labels
 from gadjax.ops.dealing import micro_batches
+from gadjax.ops.precision import building_for
 from gadjax.training.optimiser import build_optimiser, learning_rate
 from gadjax.training.step import TrainState, TrainStep
 from tests.builders import TINY, objective_of, random_clip, stepper, tiny_model, untrained
@@ -68,7 +69,8 @@ def test_without_batch_norm_accumulation_changes_nothing(batch):
 
 
 def test_bfloat16_keeps_float32_state_and_nearly_the_same_loss(batch):
-    model = tiny_model(model__precision="bfloat16")
+    with building_for("gpu"):  # where the maps and the transformer are bfloat16 too
+        model = tiny_model(model__precision="bfloat16")
     state, losses = update(model, batch, 8, 1)
     assert {leaf.dtype.name for leaf in jax.tree.leaves((state.variables, losses))} == {"float32"}
 
@@ -92,7 +94,8 @@ def test_dropout_differs_from_step_to_step_and_from_clip_to_clip():
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_the_real_step_lowers_for_accelerators_with_the_matcher_on_the_device(batch, platform):
-    model = tiny_model(loss__matcher="device", model__precision="bfloat16")
+    with building_for(platform):
+        model = tiny_model(loss__matcher="device", model__precision="bfloat16")
     optimiser = build_optimiser(model.config.train, learning_rate(model.config.train, 100))
     config = changed(model.config, {"train.batch_size": 8, "train.micro_batch_size": 2})
     step, programs = (
