@@ -49,3 +49,26 @@ def map_chunks(function: Callable[..., PerFrame], *arrays: Array, most: int = 0)
 def sum_chunks(function: Callable[..., Array], shape: tuple[int, ...], *arrays: Array) -> Array:
     zero = jnp.zeros(shape, jnp.float32)
     return scan_chunks(lambda total, *chunks: (total + function(*chunks), None), zero, *arrays, most=2 * zero.size)[0]
+
+
+def scan_strips(
+    function: Callable[..., tuple[Carry, Array]], carry: Carry, *arrays: Array, strips: int, rows: int, most: int
+) -> tuple[Carry, Array]:
+    """Frames that are too large for the cache pass in strips of `rows` rows.
+
+    Where an array has more rows than the strips cover, each of its strips reaches that much into the next.
+    """
+    if strips == 1:
+        return scan_chunks(function, carry, *arrays, most=most)
+
+    def strip_of(array: Array, frame: Array, row: Array) -> Array:
+        starts = (frame, row, *[np.uint32(0)] * (array.ndim - 2))
+        return lax.dynamic_slice(array, starts, (1, array.shape[1] - (strips - 1) * rows, *array.shape[2:]))
+
+    frames, numbers = np.indices((len(arrays[0]), strips), np.uint32).reshape(2, -1)
+    carry, results = lax.scan(
+        lambda carry, start: function(carry, *(strip_of(array, *start) for array in arrays)),
+        carry,
+        (frames, numbers * rows),
+    )
+    return carry, results.reshape(len(arrays[0]), strips * rows, *results.shape[3:])

@@ -27,25 +27,6 @@ def _xla_max_pool(maps: Maps) -> Maps:
 
 def _pool_windows(maps: Maps) -> list[Maps]:
     """For each place in the window, in row order, the value that every output sees there."""
-    return lax.platform_dependent(maps, cpu=_gathered_windows, default=_padded_windows)
-
-
-def _gathered_windows(maps: Maps) -> list[Maps]:
-    """A CPU would write padded maps out, but it fuses these gathers into their reader."""
-
-    def every_other_line(maps: Maps, axis: int, offset: int) -> Maps:
-        lines = np.arange(0, maps.shape[axis], 2) + offset
-        inside = np.clip(lines, 0, maps.shape[axis] - 1)
-        if (lines == inside).all():
-            return lax.slice_in_dim(maps, offset, None, 2, axis)
-        taken = jnp.take(maps, inside.astype(np.uint32), axis, mode="clip")
-        return jnp.where(np.expand_dims(lines == inside, tuple(range(1, 4 - axis))), taken, -np.inf)
-
-    offsets = itertools.product((-1, 0, 1), repeat=2)
-    return [every_other_line(every_other_line(maps, 1, down), 2, right) for down, right in offsets]
-
-
-def _padded_windows(maps: Maps) -> list[Maps]:
     padded = jnp.pad(maps, [(0, 0), (1, 1), (1, 1), (0, 0)], constant_values=-np.inf)
     frames, height, width, channels = maps.shape
     return [

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from jax import lax
 
-from gadjax.ops.convolution import convolve, map_frames, max_pool
+from gadjax.ops.convolution import convolve, map_frames, max_pool, winograd
 
 
 def normal(seed, *shape):
@@ -29,14 +29,18 @@ def assert_same_value_and_gradients(function, reference, *inputs):
         ((2, 8, 12, 64), 64, 3, 1),
         ((3, 13, 7, 64), 32, 3, 1),
         ((1, 1, 2, 64), 64, 3, 1),
-        ((2, 90, 101, 64), 8, 3, 1),  # more than one chunk
+        ((2, 90, 101, 64), 8, 3, 1),  # in strips, of which the last is not full
+        ((3, 8, 700, 64), 8, 3, 1),  # in strips of one row
+        ((40, 20, 20, 64), 8, 3, 1),  # in chunks of whole frames
         ((2, 9, 10, 5), 4, 3, 1),
         ((2, 9, 10, 8), 16, 3, 2),
         ((2, 10, 7, 8), 16, 1, 2),
         ((2, 21, 18, 3), 8, 7, 2),
     ],
 )
-def test_convolution_agrees_with_lax(shape, outputs, size, stride):
+def test_convolution_agrees_with_lax(shape, outputs, size, stride, monkeypatch):
+    monkeypatch.setattr(winograd, "_STRIP_VALUES", 1 << 17)
+
     def reference(maps, kernel):
         padding = [(size // 2, size // 2)] * 2
         layout = "NHWC", "HWIO", "NHWC"
