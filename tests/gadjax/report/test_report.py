@@ -83,6 +83,6 @@ def test_labels_number_their_groups_and_both_pages_blur_on_request(tmp_path):
     for blur in False, True:
         write_report(folder := tmp_path / str(blur), evaluation, blur=blur)
         page = write_labels(folder / "labels", evaluation.data, blur).read_text()
-        assert re.findall(r'class="badge"[^>]*>(\d)', page)[:2] == ["1", "2"] and "group 2: " in page
+        assert re.findall(r'class="badge"[^>]*>(\d)', page)[:2] == ["1", "2"] and "</i>group 2: " in page
         heads = [np.asarray(picture.crop((*top, *(top + 20)))) for picture in pictures_in(folder)]
         assert len(heads) == 5 and all((head.std((0, 1)).max() < 15) == blur for head in heads)
