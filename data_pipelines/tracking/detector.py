@@ -1,5 +1,6 @@
 """A detector finds people's boxes in a few frames a second, and a cache keeps them."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +21,7 @@ from data_pipelines.tracking.looking.attention import interval_of
 from data_pipelines.tracking.looking.finding import Finder
 from data_pipelines.tracking.seam import Detect, ScoredBoxes, SizedDetect
 from data_pipelines.tracking.transformers_detector import TransformersDetector
-from data_pipelines.tracking.watching import Glance, Watcher
+from data_pipelines.tracking.watching import Glance, Seen, Watcher
 
 DetectOne = Callable[[Image.Image], ScoredBoxes]
 
@@ -66,7 +67,8 @@ class Detector:
 
     def run(self, footage: Footage, seconds: Float[np.ndarray, " F"]) -> Detections:
         """`seconds` says when each of the footage's frames is shown. They are decoded once."""
-        finder, numbers, journal, notes = self.finder(footage), footage.numbers, Journal(), []
+        finder, numbers, journal = self.finder(footage), footage.numbers, Journal()
+        notes: list[str] = []
         watcher = Watcher(finder, next(footage.read(numbers[:1])).size, self.rate, duration=float(seconds[-1]))
 
         stated = [] if self.rate is None else np.unique(interval_of(seconds, self.rate), return_index=True)[1].tolist()
@@ -76,28 +78,37 @@ class Detector:
             watcher.glance(numbers[place], float(seconds[place]), *picture)
             for picture, place in zip(track(decoded, "Finding people", len(places)), places, strict=True)
         )
-        try:
-            for batch in _batches(glances, is_urgent=lambda: watcher.attention.awaits_a_probe):
-                for seen in watcher.follow(batch):
-                    journal.add(seen)
-        except VideoBroke as error:
-            notes.append(str(error))
+        for seen in _watched(watcher, _batches(_until_a_break(glances, notes))):
+            journal.add(seen)
         if not finder.has_detected:
             console.print("Used the detections of an earlier run")
         return journal.detections(footage.path.stem, watcher.confidence.sure, tuple(notes))
 
 
-def _batches(glances: Iterable[Glance], is_urgent: Callable[[], bool]) -> Iterator[list[Glance]]:
-    """A batch holds a few images for the detector. Where a video breaks, the frames before the break still come."""
+def _watched(watcher: Watcher, batches: Iterable[list[Glance]]) -> Iterator[Seen]:
+    """While the detector works on one batch, people are followed through the one before."""
+    waiting: list[Glance] = []
+    answers = watcher.ask(waiting)
+    for batch in itertools.chain(batches, [[]]):
+        next_answers = watcher.ask(batch)
+        yield from watcher.follow(waiting, answers.result())
+        waiting, answers = batch, next_answers
+
+
+def _batches(glances: Iterable[Glance]) -> Iterator[list[Glance]]:
+    """A batch holds a few images for the detector, and the frames between them."""
     batch: list[Glance] = []
-    try:
-        for glance in glances:
-            batch.append(glance)
-            sizes = [one.image.nbytes for one in batch if one.image is not None]
-            if len(sizes) == _BATCH_IMAGES or sum(sizes) >= _BATCH_BYTES or len(batch) == _BATCH_GLANCES or is_urgent():
-                yield batch
-                batch = []
-    except VideoBroke:
-        yield batch
-        raise
+    for glance in glances:
+        batch.append(glance)
+        sizes = [one.image.nbytes for one in batch if one.image is not None]
+        if len(sizes) == _BATCH_IMAGES or sum(sizes) >= _BATCH_BYTES or len(batch) == _BATCH_GLANCES:
+            yield batch
+            batch = []
     yield batch
+
+
+def _until_a_break(glances: Iterable[Glance], notes: list[str]) -> Iterator[Glance]:
+    try:
+        yield from glances
+    except VideoBroke as error:
+        notes.append(str(error))

@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from data_pipelines.camera.path import CameraPath
-from data_pipelines.camera.similarity import Similarity
+from data_pipelines.camera.similarity import Similarity, identity
 from data_pipelines.scene import Scene
 from data_pipelines.tracking.detections import Detections, Pieces
 from data_pipelines.tracking.following.colours import COLOUR_FEATURES
@@ -26,8 +26,8 @@ class Journal:
 
     def add(self, seen: Seen) -> None:
         self._frames.append(seen.frame)
-        self._steps.append(seen.camera)
-        if seen.is_cut:
+        self._steps.append(identity() if seen.motion is None else seen.motion.camera)
+        if seen.motion is not None and seen.motion.is_cut:
             self._cuts.append(seen.frame)
         if seen.sighting is not None:
             self._looked_at.append(seen.frame)

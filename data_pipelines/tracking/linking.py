@@ -16,7 +16,7 @@ from data_pipelines.tracking.detections import Detections
 from data_pipelines.tracking.following.motion import spaced
 from data_pipelines.tracking.journal import Journal
 from data_pipelines.tracking.stitching.rounds import stitched
-from data_pipelines.tracking.watching import Glance, Linker
+from data_pipelines.tracking.watching import Glance, Linker, Seen
 
 _COLOURED_HEIGHT = 96  # pixels of the median person, in the image that colours are taken from
 
@@ -41,7 +41,9 @@ def _followed(scene: Scene, confidence: Float[np.ndarray, " R"], sure: float) ->
     people = np.column_stack([scene.corners(slice(None)), confidence])
     rows = dict(zip(scene.frames.tolist(), scene.rows_by_frame(), strict=True))
     for glance in _glances(scene, linker.meter.grey_size if linker.meter else None):
-        journal.add(linker.see(glance, people[rows[glance.frame]] if glance.frame in rows else None, sure))
+        motion = linker.move(glance)
+        sighting = linker.take(glance, people[rows[glance.frame]], sure) if glance.frame in rows else None
+        journal.add(Seen(glance.frame, motion, sighting))
     return journal
 
 

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from data_pipelines.camera.similarity import Similarity, identity
+from data_pipelines.camera.similarity import identity
 from data_pipelines.footage.base import Size
 from data_pipelines.footage.pictures import Grey, Picture, Rgb
 from data_pipelines.tracking.detections import surest_first
 from data_pipelines.tracking.following.colours import clothes
 from data_pipelines.tracking.following.duplicates import distinct
 from data_pipelines.tracking.following.follower import Follower, Look
-from data_pipelines.tracking.following.motion import MotionMeter
+from data_pipelines.tracking.following.motion import Motion, MotionMeter
 from data_pipelines.tracking.looking.attention import Attention
 from data_pipelines.tracking.looking.confidence import ConfidenceScale
 from data_pipelines.tracking.looking.finding import Finder, Question
@@ -45,9 +46,8 @@ class Sighting(NamedTuple):
 
 class Seen(NamedTuple):
     frame: int
-    camera: Similarity
-    is_cut: bool
-    sighting: Sighting | None
+    motion: Motion | None
+    sighting: Sighting | None = None
     furniture: Float[np.ndarray, "M 6"] | None = None
 
 
@@ -58,19 +58,17 @@ class Linker:
         self.follower, self._size = Follower(), size
         self.meter = None if size is None else MotionMeter(size)
 
-    def see(self, glance: Glance, people: ScoredBoxes | None, sure: float) -> Seen:
-        """A box is sure from the confidence `sure` on. Others only continue the tracks that have had a sure one."""
+    def move(self, glance: Glance) -> Motion | None:
+        """Everyone is carried on to this frame."""
         motion, known = None, self.follower.people
         if self.meter is not None and glance.grey is not None:
-            in_view = known.box[(known.sure_looks > 0) & (known.missed_looks == 0)]
-            motion = self.meter.measure(glance.grey, in_view if people is None else people[people[:, 4] >= sure, :4])
+            motion = self.meter.measure(glance.grey, known.box[(known.sure_looks > 0) & (known.missed_looks == 0)])
         self.follower.advance(glance.seconds, motion)
-        sighting = None if people is None else self._sighting(people, sure, glance.image)
-        if motion is None:
-            return Seen(glance.frame, identity(), False, sighting)
-        return Seen(glance.frame, motion.camera, motion.is_cut, sighting)
+        return motion
 
-    def _sighting(self, people: ScoredBoxes, sure: float, image: Rgb | None) -> Sighting:
+    def take(self, glance: Glance, people: ScoredBoxes, sure: float) -> Sighting:
+        """These are the boxes of the frame that everyone was moved to. They are sure from the confidence `sure` on."""
+        image = glance.image
         boxes, is_sure, colours = people[:, :4], people[:, 4] >= sure, None
         if image is not None and self._size is not None:
             colours = clothes(image, boxes * np.tile(np.divide(image.shape[1::-1], self._size), 2))
@@ -85,31 +83,42 @@ class Watcher:
     """Which frames are looked at is settled before the detector runs, so that it can take several at once."""
 
     def __init__(self, finder: Finder, size: Size, rate: float | None, duration: float = math.inf) -> None:
-        self.linker, self.size, self._finder = Linker(size), size, finder
-        self.attention = Attention(size, finder.is_sized, rate, duration)
+        self.linker, self.size, self.finder = Linker(size), size, finder
+        self._attention = Attention(size, finder.is_sized, rate, duration)
         self.confidence = ConfidenceScale(finder.is_sized)
         assert self.linker.meter is not None
         self.grey_size = self.linker.meter.grey_size
 
     def glance(self, frame: int, seconds: float, picture: Picture, grey: Grey) -> Glance:
-        size = self.attention.size_for(seconds)
+        size = self._attention.size_for(seconds)
         return Glance(frame, seconds, grey, None if size is None else picture.rgb(size))
 
-    def follow(self, glances: Sequence[Glance]) -> Iterator[Seen]:
+    def ask(self, glances: Sequence[Glance]) -> Future[list[Found]]:
         questions = [Question(glance.frame, glance.image) for glance in glances if glance.image is not None]
-        answers = iter(self._finder.answers(questions, self.size))
-        for glance in glances:
-            if glance.image is None:
-                seen = self.linker.see(glance, None, self.confidence.sure)
-            else:
-                seen = self._see(glance, next(answers))
-            self.attention.notice(self.linker.follower.people, camera_moves=bool((seen.camera != identity()).any()))
-            yield seen
+        return self.finder.ask(questions, self.size)
 
-    def _see(self, glance: Glance, found: Found) -> Seen:
+    def follow(self, glances: Sequence[Glance], answers: Sequence[Found]) -> Iterator[Seen]:
+        """There is an answer for each glance that has an image."""
+        remaining = iter(answers)
+        for glance in glances:
+            motion = self.move(glance)
+            if glance.image is None:
+                yield Seen(glance.frame, motion)
+            else:
+                found = next(remaining)
+                yield Seen(glance.frame, motion, self.take(glance, found), found.furniture)
+
+    def move(self, glance: Glance) -> Motion | None:
+        motion = self.linker.move(glance)
+        camera_moves = motion is not None and bool((motion.camera != identity()).any())
+        self._attention.notice(self.linker.follower.people, camera_moves)
+        return motion
+
+    def take(self, glance: Glance, found: Found) -> Sighting:
+        """The people must have been moved up to this glance."""
         people = found.people[surest_first(found.people[:, :4], found.people[:, 4])]
         self.confidence.add(people[:, 4])
         sure = self.confidence.sure
         _, top, _, bottom, confidence = people.T
-        self.attention.saw(glance.seconds, (bottom - top)[confidence >= sure] / self.size[1])
-        return self.linker.see(glance, people, sure)._replace(furniture=found.furniture)
+        self._attention.saw(glance.seconds, (bottom - top)[confidence >= sure] / self.size[1])
+        return self.linker.take(glance, people, sure)

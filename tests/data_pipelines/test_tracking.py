@@ -103,46 +103,54 @@ def test_a_cut_does_not_link_a_stranger_in_the_same_place_and_clothes(second_wal
 
 
 def test_people_who_keep_their_places_get_fewer_looks():
-    seconds = np.arange(70) / 10
-    sitting, moving = (FrameArray(filmed(walking(70, [[20, 100]], [[step, 0]]))) for step in (0, 5))
+    seconds = np.arange(80) / 10
+    sitting, moving = (FrameArray(filmed(walking(80, [[20, 100]], [[step, 0]]))) for step in (0, 5))
     few, many = (len(Detector(red_boxes).run(footage, seconds).looked_at) for footage in (sitting, moving))
-    assert many == 21 and 7 <= few <= 11
+    assert many == 24 and 8 <= few <= 16
 
 
 def test_a_sized_detector_gives_boxes_and_furniture_in_the_videos_pixels_and_is_cached(tmp_path):
     footage, seconds = FrameArray(filmed(walking(12, [[20, 100]], [[5, 0]]))), np.arange(12) / 10
     first, second = Sized(), Sized()
     found, again = (Detector(detect, cache=tmp_path).run(footage, seconds) for detect in (first, second))
-    assert first.shapes == [(960, 544), *[(672, 384)] * 5] and not second.shapes
+    assert first.shapes == [(672, 384)] * 6 and not second.shapes
     np.testing.assert_allclose(found.scene.row_box[:, 0], 20 + 5 * (found.looked_at - 1), atol=1)
     np.testing.assert_allclose(found.furniture, [[frame, 0, 0, 240, 135, 0.8, 2] for frame in found.looked_at])
     np.testing.assert_array_equal(again.scene.row_box, found.scene.row_box)
     np.testing.assert_array_equal(again.furniture, found.furniture)
 
 
-def looks(height_at, seconds=60, rate=None):
+def looks(height_at, seconds, rate=None):
     """Each look at a 1080p video of busy people has its time and size. Their height is a share of the picture's."""
     attention, result = Attention((1920, 1080), True, rate, seconds), []
     for second in np.arange(10 * seconds) / 10:
         if size := attention.size_for(second):
-            attention.saw(second, np.full(5, height_at(second)))
+            height = height_at(second, size)
+            attention.saw(second, np.full(5 if height else 0, height, float))
             result.append((second, size))
     return result
 
 
 @pytest.mark.parametrize(("height", "size"), [(0.3, (672, 384)), (0.12, (896, 512)), (0.05, (1184, 672))])
 def test_smaller_people_get_larger_and_fewer_images_within_one_budget(height, size):
-    sizes = [size for _, size in looks(lambda second: height)]
-    assert max(sizes, key=sizes.count) == size and set(sizes) == {size, (1184, 672)}
-    assert 44e6 < np.prod(sizes, axis=1).sum() < 51e6
+    sizes = [size for _, size in looks(lambda second, size: height, seconds=20)]
+    assert sizes[-1] == size and set(sizes) == {size, (672, 384)}
+    assert np.prod(sizes, axis=1).sum() + 4e6 * (len(set(sizes)) - 1) == pytest.approx(17e6, rel=0.06)
 
 
-def test_the_size_follows_the_people_and_a_short_clip_affords_more():
-    sizes = dict(looks(lambda second: 0.3 if second < 10 else 0.05))
-    assert {size for second, size in sizes.items() if 0 < second < 10} == {(672, 384)}
-    assert {size for second, size in sizes.items() if second > 45} == {(1184, 672)}
-    assert len(looks(lambda second: 0.3, seconds=4)) == 20
-    assert len(looks(lambda second: 0.05, rate=5)) == 300
+def test_a_long_video_is_held_to_its_budget_and_a_stated_rate_is_not():
+    assert len(looks(lambda second, size: 0.3, seconds=4)) == 20
+    assert len(looks(lambda second, size: 0.3, seconds=60)) == pytest.approx(17e6 / (672 * 384), abs=1)
+    assert len(looks(lambda second, size: 0.3, seconds=160)) == pytest.approx(57e6 / (672 * 384), abs=1)
+    assert len(looks(lambda second, size: 0.05, seconds=60, rate=5)) == 300
+
+
+def test_the_size_follows_the_people_and_is_raised_where_nobody_is_found():
+    sizes = dict(looks(lambda second, size: 0.3 if second < 30 else 0.12, seconds=200))
+    assert {size for second, size in sizes.items() if second < 30} == {(672, 384)}
+    assert {size for second, size in sizes.items() if second > 65} == {(896, 512)}
+    sizes = dict(looks(lambda second, size: 0.05 if size[1] > 384 else None, seconds=200))
+    assert {size for second, size in sizes.items() if second > 22} == {(896, 512)}
 
 
 @pytest.mark.parametrize(
@@ -166,19 +174,20 @@ def test_the_camera_between_two_frames_is_the_product_of_its_steps():
         np.testing.assert_allclose(similarity, product if one <= other else inverted(product), atol=1e-9)
 
 
-def test_a_live_tracker_keeps_ids_and_steadies_boxes_at_uneven_spacing():
+@pytest.mark.parametrize("detect", [red_boxes, Sized()])
+def test_a_live_tracker_keeps_ids_and_steadies_boxes_at_uneven_spacing(detect):
     corners = walking(50, [[60, 60], [350, 150]], [[4, 0], [-4, 0]])
     views = np.vstack([[0, 0], np.random.default_rng(0).integers(-18, 19, (49, 2))])
-    video, tracker = filmed(corners, views), LiveTracker(Detector(red_boxes))
+    video, tracker = filmed(corners, views), LiveTracker(Detector(detect))
     for frame in [frame for frame in range(50) if frame % 7 not in (2, 3, 5)]:
         now = tracker.update(av.VideoFrame.from_ndarray(video[frame]), frame / 10)
-        if frame > 10:
+        if frame > 15:
             assert now.ids.tolist() == [1, 2]
             np.testing.assert_allclose(now.boxes[:, :2], corners[frame] - views[frame], atol=3)
             np.testing.assert_allclose(now.steady_boxes[:, :2], corners[frame], atol=3)
     with pytest.raises(InputError, match="must rise"):
         tracker.update(av.VideoFrame.from_ndarray(video[0]), 1)
-    later = [tracker.update(av.VideoFrame.from_ndarray(video[0]), 60 + step / 2) for step in range(4)]
+    later = [tracker.update(av.VideoFrame.from_ndarray(video[0]), 60 + step / 2) for step in range(6)]
     assert later[-1].ids.tolist() == [3, 4]
 
 

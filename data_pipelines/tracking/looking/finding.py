@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Finder:
     def __init__(self, detect: Detect | SizedDetect, log: Path | None = None) -> None:
         self._detect, self._log = detect, log
         self._places = _places_in(log) if log and log.exists() else {}
+        self._worker = ThreadPoolExecutor(1, "detecting")
         self.has_detected = False
         """Some answer was not in the log."""
 
@@ -39,8 +41,16 @@ class Finder:
     def is_sized(self) -> bool:
         return isinstance(self._detect, SizedDetect)
 
-    def answers(self, questions: Sequence[Question], size: Size) -> list[Found]:
-        """The boxes are those of the images if they had this size."""
+    def ask(self, questions: Sequence[Question], size: Size) -> Future[list[Found]]:
+        """The boxes are those of the images if they had this size. A sized detector works on while the caller does."""
+        if self.is_sized:
+            return self._worker.submit(self._answers, questions, size)
+        # A user's function may rely on settings of the thread that it was made in, as PyTorch's do.
+        answered: Future[list[Found]] = Future()
+        answered.set_result(self._answers(questions, size))
+        return answered
+
+    def _answers(self, questions: Sequence[Question], size: Size) -> list[Found]:
         found = {one.key: self._logged(one) for one in questions if one.key in self._places}
         new = [one for one in questions if one.key not in found]
         for shape in dict.fromkeys(one.image.shape for one in new):
