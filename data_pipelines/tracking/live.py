@@ -97,5 +97,10 @@ class LiveTracker:
             if glance.image is not None or glance.seconds - self._awaited.glance.seconds >= _ANSWER_SECONDS:
                 self._awaited.settle(watcher)
                 self._awaited = None
-        if glance.image is not None:
-            self._awaited = _Awaited(glance, watcher.ask([glance]), copy.deepcopy(watcher.linker.follower), [])
+        if glance.image is None:
+            return
+        answers = watcher.ask([glance])
+        if self._finder.is_sized:
+            self._awaited = _Awaited(glance, answers, copy.deepcopy(watcher.linker.follower), [])
+        else:  # it has answered already
+            watcher.take(glance, *answers.result())
