@@ -17,6 +17,7 @@ from gadjax.results.presentation import Presentation
 
 MILLI = 3
 """Seconds and metres are rounded to so many decimals."""
+_PIECE_ROWS = 1 << 16
 
 
 class PeopleRows:
@@ -63,7 +64,8 @@ class PeopleRows:
 
     def pieces(self) -> Iterator[pd.DataFrame]:
         """There is at least one."""
-        return map(self.table, [*row_chunks(len(self._scene.row_time))] or [slice(0)])
+        starts = range(0, max(len(self._scene.row_time), 1), _PIECE_ROWS)
+        return (self.table(slice(start, start + _PIECE_ROWS)) for start in starts)
 
     def zones_of_episodes(self, zones: Zones) -> list[str | None]:
         """An episode is where most of its members' rows are, which may be in no zone."""

@@ -33,6 +33,7 @@ def test_people_csv_has_the_plain_columns_and_the_numbers_of_the_tracks(scene):
 
 def test_dwell_times_counts_and_zones_are_exact(scene, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_ROWS", 77)
+    monkeypatch.setattr("gadjax.results.people._PIECE_ROWS", 77)
     gadjax.save_prediction("out", scene, TRUTH, zones="zones.json")
     episodes, people = pd.read_csv("out/episodes.csv"), pd.read_csv("out/people.csv")
     assert episodes[["group", "members", "size", "start_seconds", "duration_seconds", "zone"]].values.tolist() == [
