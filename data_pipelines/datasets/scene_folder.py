@@ -16,7 +16,7 @@ from data_pipelines.datasets.splits import read_named_scenes
 from data_pipelines.datasets.timed_truth import with_listed_groups
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import FRAME_FOLDER, VIDEO_SUFFIXES, Size
-from data_pipelines.footage.hard_links import refuse_overwritten
+from data_pipelines.footage.hard_links import notes_on_changes
 from data_pipelines.formats.camera_csv import CAMERA_FILE, read_camera_path
 from data_pipelines.formats.ground_points import GROUND_FILE, read_ground_points
 from data_pipelines.formats.groups_by_frame import GROUPS_BY_FRAME, read_groups_by_frame
@@ -148,6 +148,7 @@ def _read_folder(
     scene = dataclasses.replace(read_tracks(tracks, settings.columns), name=folder.resolve().name)
     if pixels is None and (wants_pixels or not (settings.fps and settings.image_size)):
         pixels = _find_pixels(folder, settings.pixels or FRAME_FOLDER)
+        scene = dataclasses.replace(scene, notes=scene.notes + (notes_on_changes(pixels) if pixels else ()))
     if scene.fps is None and not _is_video(pixels):
         settings = settings.over(SceneInfo(default_fps))
     return _with_stored_floor(assembled(scene, pixels, settings), folder)
@@ -194,7 +195,6 @@ def _with_groups_by_frame(scene: Scene, folder: Path, ids: Sequence[TrackId]) ->
 
 def _find_pixels(folder: Path, name: str) -> Path | None:
     if (folder / name).exists():
-        refuse_overwritten(folder / name)
         return folder / name
     videos = sorted(
         path for path in folder.glob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES and path.name != OVERLAY

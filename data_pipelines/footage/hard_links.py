@@ -22,11 +22,17 @@ def has_another_name(path: Path) -> bool:
     return all(file.stat().st_nlink > 1 for file in files_in(path))
 
 
-def refuse_overwritten(pixels: Path) -> None:
-    """A program that writes over the original changes the link too, which must not pass for the result's own video."""
+def notes_on_changes(pixels: Path) -> tuple[str, ...]:
+    """A program that writes over the original changes the link too, which must not pass for the result's own video.
+
+    So this raises for a changed link. Any other changed copy is probably one that the user has put there.
+    """
     written = written_by_predict(pixels.parent).get(pixels.name)
-    if written and has_another_name(pixels) and not is_unchanged(pixels, written):
+    if written is None or is_unchanged(pixels, written):
+        return ()
+    if has_another_name(pixels):
         raise InputError(
             f"{pixels} is a link to a file that was overwritten after its groups were found. Give the right video to "
             "predict or render with --video, or remove the link to go on without one."
         )
+    return (f"{pixels.name} has changed since gadjax put it in {pixels.parent.resolve().name}. Check that it fits the tracks.",)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from data_pipelines.formats.headers import ColumnNames, plain
+from data_pipelines.formats.headers import SKIP, ColumnNames, plain
 from data_pipelines.formats.tables import Table, read_table
 
 _IMAGE = "image|img|pixels?|pix|px|screen|camera|cam|video|source|src|p|i"
@@ -47,7 +47,7 @@ class _CoordinateTitles(ColumnNames):
 
 def read_coordinates(path: Path, text: Collection[str] = ()) -> Table:
     """The columns are named by their places, since what a bare x means depends on the other titles."""
-    return read_table(path, _CoordinateTitles((), overrides_header=True), text=text)
+    return read_table(path, _CoordinateTitles((SKIP,), overrides_header=True), text=text)
 
 
 def names_metres(word: str) -> bool | None:

@@ -35,7 +35,7 @@ def read_zones(path: Path) -> Zones:
     if len(columns) != 3 or not len(table):
         raise InputError(f"{path}: expected a row of zone,x,y for each corner.")
     # A name may stand only beside its zone's first corner.
-    names = itertools.accumulate(table.texts(columns[0]), lambda above, name: name or above)
+    names = itertools.accumulate(map(_tidy, table.texts(columns[0])), lambda above, name: name or above)
     corners = zip(table.numbers(columns[1]), table.numbers(columns[2]), strict=True)
     runs = itertools.groupby(zip(names, corners, strict=True), key=lambda row: row[0])
     return Zones(tuple(_outline(path, name, [[corner for _, corner in run]]) for name, run in runs), in_metres)
@@ -122,7 +122,7 @@ def _of_labelme(source: Path, shape: Mapping[str, Json]) -> Outline:
 
 def _outline(source: Path, name: Json, rings: Sequence[Json]) -> Outline:
     """The first ring is the edge, and any others are holes."""
-    if not isinstance(name, str | int) or not (text := printable(unicodedata.normalize("NFC", str(name)).strip())):
+    if not isinstance(name, str | int) or not (text := _tidy(str(name))):
         raise InputError(f"{source}: every zone needs a name.")
     corners, *holes = map(_ring, rings)
     outline = Outline(text, corners, tuple(holes))
@@ -131,6 +131,11 @@ def _outline(source: Path, name: Json, rings: Sequence[Json]) -> Outline:
     if len(corners) < 3 or not 0 < outline.area < np.inf:
         raise InputError(f"{source}: {text} needs three or more corners that enclose an area, one after the other.")
     return outline
+
+
+def _tidy(name: str) -> str:
+    """Names that look the same are the same."""
+    return printable(" ".join(unicodedata.normalize("NFC", name).split()))
 
 
 def _ring(points: Json) -> Float[np.ndarray, "K 2"]:

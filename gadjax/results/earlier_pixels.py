@@ -14,12 +14,11 @@ def earlier_pixels(folder: Path) -> list[Path]:
 
 
 def refuse_to_lose(copy: Path, source: Path | None) -> None:
-    """Blurring removes an unblurred copy, so this raises unless the same pixels are known to be elsewhere too."""
+    """This raises unless the same pixels are known to be elsewhere too."""
     if has_another_name(copy):
         return
-    is_elsewhere = source is not None and source.exists() and not source.samefile(copy)
-    if not (source is not None and is_elsewhere and fingerprint(source) == fingerprint(copy)):
+    if source is None or not source.exists() or source.samefile(copy) or fingerprint(source) != fingerprint(copy):
         raise InputError(
-            f"{copy} is not blurred, and may be the last copy. Give the original with --video, or move this one out "
-            "of the folder and give that."
+            f"{copy} would be removed, and may be the last copy that isn't blurred. Give its original with --video, or "
+            "move it out of the folder and give that."
         )

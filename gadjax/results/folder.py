@@ -98,7 +98,11 @@ class ResultFolder:
 
     def unblurred_pixels(self) -> list[Path]:
         """These are an earlier run's unblurred pixels, where this run blurs."""
-        return earlier_pixels(self.path) if self.blurs and not Presentation.stored_in(self.path).blur else []
+        return self._sharp_copies() if self.blurs else []
+
+    def _sharp_copies(self) -> list[Path]:
+        copies = earlier_pixels(self.path)
+        return [] if copies and Presentation.stored_in(self.path).blur else copies
 
     @property
     def blurred_input(self) -> Path | None:
@@ -126,7 +130,9 @@ class ResultFolder:
         ]
         if (groups := self.path / GROUPS_FILE).exists() and not is_as_written(groups):
             refuse_to_replace([groups], f"Corrections go in {LABELS_FILE}." * self.keeps_its_labels)
-        for copy in self.unblurred_pixels():
+        # `predict` replaces one recording's result with another's, but `render` must lose nothing.
+        is_protected = self.blurs or (self.keeps_its_labels and self.gets_new_pixels)
+        for copy in self._sharp_copies() if is_protected else ():
             refuse_to_lose(copy, self.pixels)
         written = written_by_predict(self.path)
         links = [*filter(has_another_name, earlier_pixels(self.path))]  # changed or not, their originals stay

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import cv2
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,7 +21,8 @@ from data_pipelines.geometry.ground_plane import GroundPlane
 from data_pipelines.geometry.zones import NO_ZONE, Outline, Zones
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
-from tests.builders import failure, members
+from gadjax.models.relative.objective import RelativeObjective
+from tests.builders import failure, grouping, members, settings_for
 from tests.gadjax.results.hall import TRUTH, rerun, run, written
 
 SQUARE = [[0, 0], [4, 0], [4, 4], [0, 4]]
@@ -57,6 +59,7 @@ def test_zones_as_people_save_them(content):
         ("zone,x,y\na,0,0\na,4,0\n", "three or more corners"),
         ("zone,x,y\na,0,0\na,4,0\na,0,4\na,4,4\n", "edges of a cross"),
         ("zone,x,y\na,0,0\na,4,\na,0,4\n", "line 3"),
+        ("", "a row of zone,x,y"),
         ("zone,x,y\n", "a row of zone,x,y"),
         ({"a": [[0, 0], [1, 1], [2, 2]]}, "enclose an area"),
         ({"a": [0, 0, 4, 4]}, "corners are like"),
@@ -187,6 +190,16 @@ def test_people_are_grouped_on_the_ground_and_still_shown_as_boxes():
     for_training = read_scene_folder(Path("out")).as_grouped()
     assert for_training.on_ground and for_training.corners(slice(4))[:, :2] == pytest.approx(PLACES, abs=1e-3)
     assert members(for_training.truth) == {frozenset([3, 4])}
+
+
+def test_training_sees_the_ground_and_passes_over_whoever_is_beyond_the_horizon():
+    feet = np.tile(pixels_of(PLACES), (30, 1, 1))
+    feet[:, 0, 1] = feet[:5, :, 1] = 90
+    scene = dataclasses.replace(square_scene(feet), truth=grouping([3, 4], outliers=[1, 2]))
+    generated = {"data.generated_rooms": 0, "data.generated_gatherings": 0}
+    objective = RelativeObjective(settings_for("relative", generated), [with_ground(scene, read_ground_points(points_file()))])
+    assert all(excerpt.on_ground and len(excerpt.row_box) == 75 for excerpt in objective._labelled)
+    assert all(np.isfinite(array).all() for array in jax.tree.leaves(next(objective.batches(range(1)))))
 
 
 @pytest.mark.parametrize("model", ["distance", "bundled"])

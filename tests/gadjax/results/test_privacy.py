@@ -58,7 +58,7 @@ def test_frames_are_linked_and_another_disk_gets_a_copy(request, video):
     assert Path("out/video.mkv").read_bytes() == video and not Path("out/video.mkv").samefile("hall.mkv")
 
 
-def test_an_overwritten_original_does_not_pass_for_the_results_video(capsys):
+def test_an_overwritten_original_does_not_pass_for_the_results_video(capsys, video):
     run(WITH_VIDEO)
     Path("hall.mkv").write_bytes(write_video(Path("next.mkv"), np.zeros((20, 180, 320, 3), np.uint8)).read_bytes())
     assert "was overwritten" in failure(capsys, rerun)[1]
@@ -66,6 +66,9 @@ def test_an_overwritten_original_does_not_pass_for_the_results_video(capsys):
         gadjax.read_scene("out")
     run(WITH_VIDEO)
     rerun()
+    Path("hall.mkv").write_bytes(video)
+    Path("hall.mkv").unlink()
+    assert "video.mkv has changed" in gadjax.read_scene("out").notes[0]
 
 
 @pytest.mark.parametrize("blur", [lambda: run(f"{WITH_VIDEO} --blur"), lambda: rerun("out --blur")])
@@ -102,7 +105,8 @@ def test_the_last_copy_is_not_destroyed(capsys, blur):
     write_chequered_video("other.mkv", 25)
     before = content()
     assert "may be the last copy" in failure(capsys, run, f"{blur} --blur")[1]
-    assert "may be the last copy" in failure(capsys, rerun, "out --blur")[1] and content() == before
+    for options in ("--blur", "--video other.mkv"):
+        assert "may be the last copy" in failure(capsys, rerun, f"out {options}")[1] and content() == before
     Path("out/video.mkv").rename("kept.mkv")
     rerun("out --blur --video kept.mkv")
     assert videos() == BLURRED
