@@ -60,7 +60,7 @@ def fitted_zones(scene: Scene, zones: Zones) -> Zones:
 
 
 def _rows_inside(scene: Scene, zones: Zones) -> int:
-    return sum(np.count_nonzero(scene.zones_of(zones, rows) != NO_ZONE) for rows in row_chunks(len(scene.row_box)))
+    return sum(int((scene.zones_of(zones, rows) != NO_ZONE).sum()) for rows in row_chunks(len(scene.row_box)))
 
 
 def notes_on_places(scene: Scene, zones: Zones | None) -> list[str]:

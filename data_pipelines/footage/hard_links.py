@@ -35,4 +35,5 @@ def notes_on_changes(pixels: Path) -> tuple[str, ...]:
             f"{pixels} is a link to a file that was overwritten after its groups were found. Give the right video to "
             "predict or render with --video, or remove the link to go on without one."
         )
-    return (f"{pixels.name} has changed since gadjax put it in {pixels.parent.resolve().name}. Check that it fits the tracks.",)
+    folder = pixels.parent.resolve().name
+    return (f"{pixels.name} has changed since gadjax put it in {folder}. Check that it fits the tracks.",)

@@ -32,7 +32,7 @@ def read_ground_points(path: Path) -> GroundPlane:
 def _of_table(path: Path) -> Float[np.ndarray, "N C"]:
     table = read_coordinates(path)
     columns = table.unknown_columns
-    if table.has_header:
+    if table.has_header and len(table):
         columns = [columns[place] for place in _places(path, [table.title(column) for column in columns])]
     return np.transpose([table.numbers(column) for column in columns])
 

@@ -35,7 +35,8 @@ def read_zones(path: Path) -> Zones:
     if len(columns) != 3 or not len(table):
         raise InputError(f"{path}: expected a row of zone,x,y for each corner.")
     # A name may stand only beside its zone's first corner.
-    names = itertools.accumulate(map(_tidy, table.texts(columns[0])), lambda above, name: name or above)
+    written = [*map(_tidy, table.texts(columns[0]))]
+    names: Iterator[str] = itertools.accumulate(written, lambda above, name: name or above)
     corners = zip(table.numbers(columns[1]), table.numbers(columns[2]), strict=True)
     runs = itertools.groupby(zip(names, corners, strict=True), key=lambda row: row[0])
     return Zones(tuple(_outline(path, name, [[corner for _, corner in run]]) for name, run in runs), in_metres)
@@ -74,10 +75,10 @@ def zones_of_json(content: Json, source: Path) -> Zones:
 
 def zones_as_json(zones: Zones) -> Json:
     """This is GeoJSON, with a unit if it is known."""
-    features = []
+    features: list[Json] = []
     for outline in zones.outlines:
         rings = [[*ring.tolist(), ring[0].tolist()] for ring in (outline.corners, *outline.holes)]
-        geometry = {"type": "Polygon", "coordinates": rings}
+        geometry: Json = {"type": "Polygon", "coordinates": rings}
         features.append({"type": "Feature", "properties": {"name": outline.zone}, "geometry": geometry})
     unit = None if zones.in_metres is None else "metres" if zones.in_metres else "pixels"
     return {"type": "FeatureCollection", "unit": unit, "features": features}

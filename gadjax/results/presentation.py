@@ -43,6 +43,7 @@ class Presentation:
         cls, overlay: bool, blur: bool, start_time: str | StartTime | None, zones: ZoneSource | None
     ) -> "Presentation":
         """The zones are a file, or each name's corners."""
+        read: Zones | None
         if isinstance(zones, str | os.PathLike):
             read = read_zones(Path(zones).expanduser())
         else:

@@ -195,9 +195,11 @@ def test_people_are_grouped_on_the_ground_and_still_shown_as_boxes():
 def test_training_sees_the_ground_and_passes_over_whoever_is_beyond_the_horizon():
     feet = np.tile(pixels_of(PLACES), (30, 1, 1))
     feet[:, 0, 1] = feet[:5, :, 1] = 90
-    scene = dataclasses.replace(square_scene(feet), truth=grouping([3, 4], outliers=[1, 2]))
+    scene = dataclasses.replace(square_scene(feet), truth=grouping(([3, 4], "standing"), outliers=[1, 2]))
     generated = {"data.generated_rooms": 0, "data.generated_gatherings": 0}
-    objective = RelativeObjective(settings_for("relative", generated), [with_ground(scene, read_ground_points(points_file()))])
+    objective = RelativeObjective(
+        settings_for("bundled", generated), [with_ground(scene, read_ground_points(points_file()))]
+    )
     assert all(excerpt.on_ground and len(excerpt.row_box) == 75 for excerpt in objective._labelled)
     assert all(np.isfinite(array).all() for array in jax.tree.leaves(next(objective.batches(range(1)))))
 
