@@ -1,8 +1,9 @@
 """Score the tracks that are made from a video alone. DATA names a folder with mot/ and pets09_s2l1/.
 
-    DATA=DIR [BOXES=DIR] python benchmarks/tracking.py [mot] [tud] [pets] [shaken] [--json FILE]
+    DATA=DIR [BOXES=DIR] python benchmarks/tracking.py [mot] [sparse] [tud] [pets] [shaken] [--json FILE]
 
 mot     MOT16-11, whose camera moves: the whole of it, and the last two thirds, on which no constant was set
+sparse  the same with the 1.1 frames a second that a video of a whole minute gets
 tud     TUD-Stadtmitte
 pets    PETS 2009 S2.L1, on which constants were set
 shaken  the people and the groups of a shaken copy of PETS, beside those of the still one
@@ -38,9 +39,9 @@ PETS = DATA / "pets09_s2l1"
 PEERS_CONFIDENCES, PEERS_MARGINS = (0.7, 0.95), (0, 0.3)
 
 
-def detected(path: Path) -> Detections:
+def detected(path: Path, rate: float | None) -> Detections:
     video = Video(path)
-    return gadjax.Detector(cache=BOXES).run(video, np.arange(len(video.numbers)) / video.fps)
+    return gadjax.Detector(rate=rate, cache=BOXES).run(video, np.arange(len(video.numbers)) / video.fps)
 
 
 def true_tracks(path: Path) -> Scene:
@@ -78,8 +79,8 @@ def peers_tracks(name: str, found: Detections, video: Video) -> list[Scene]:
     return [Scene.from_rows(name, table[:, 0], table[:, 1].astype(int), table[:, 2:]) for table in tables]
 
 
-def scored(name: str, video: Path, first_frames: dict[str, int]) -> Figures:
-    truth, found = true_tracks(video.parent / "gt.txt"), detected(video)
+def scored(name: str, video: Path, first_frames: dict[str, int], rate: float | None = None) -> Figures:
+    truth, found = true_tracks(video.parent / "gt.txt"), detected(video, rate)
     is_sure = found.confidence >= found.sure
     candidates = {
         "gadjax": [assembled(found, video, SceneInfo())],
@@ -103,6 +104,10 @@ def scored(name: str, video: Path, first_frames: dict[str, int]) -> Figures:
 
 def mot(scratch: Path) -> Figures:
     return scored("mot", DATA / "mot/MOT16-11/video.mp4", {"": 1, "_rest": 301})
+
+
+def sparse(scratch: Path) -> Figures:
+    return scored("sparse", DATA / "mot/MOT16-11/video.mp4", {"": 1}, rate=1.1)
 
 
 def tud(scratch: Path) -> Figures:
@@ -151,4 +156,4 @@ def shaken(scratch: Path) -> Figures:
 
 
 if __name__ == "__main__":
-    run_jobs(__doc__, [mot, tud, pets, shaken])
+    run_jobs(__doc__, [mot, sparse, tud, pets, shaken])
