@@ -5,6 +5,7 @@
 The video is a few seconds of a moving pattern in 1080p, repeated, with a key frame every two seconds.
 """
 
+import dataclasses
 import time
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from harness import Figures, run_gadjax, run_jobs, seconds_of
 from long_recording import FPS, write_recording
 
 import gadjax
+from data_pipelines.grouping import Group, Grouping
+from data_pipelines.scene import Scene
 from gadjax.report.review.page import write_review_page
 from gadjax.results.folder import ResultFolder
 from tests.gadjax.report.review.browsing import User, chromium
@@ -79,11 +82,35 @@ def _scrub(user: User, name: str) -> Figures:
     }
 
 
-def _measure(scratch: Path, hours: float, with_video: bool) -> Figures:
-    write_recording(tracks := scratch / "recording.csv", "boxes_passing", hours)
+def _repeated(scene: Scene, found: Grouping, times: int) -> tuple[Scene, Grouping]:
+    """Each repetition has new people. The ids and the frames of the scene count from 1, without a gap."""
+    people, frames, turns = len(scene.ids), len(scene.frames), range(times)
+    longer = dataclasses.replace(
+        scene,
+        ids=tuple(range(1, times * people + 1)),
+        frames=np.arange(1, times * frames + 1),
+        row_time=np.concatenate([scene.row_time + turn * frames for turn in turns]),
+        row_person=np.concatenate([scene.row_person + turn * people for turn in turns]),
+        row_box=np.tile(scene.row_box, (times, 1)),
+    )
+    groups = (
+        Group(
+            tuple(member + turn * people for member in group.members),
+            score=group.score,
+            frames=tuple(frame + turn * frames for frame in group.frames),
+            name=f"{turn}/{group.name}",
+        )
+        for turn in turns
+        for group in found.groups
+    )
+    return longer, Grouping.among(longer.ids, groups)
+
+
+def _measure(scratch: Path, hours: int, with_video: bool) -> Figures:
+    write_recording(tracks := scratch / "recording.csv", "boxes_passing", 1)
     out, size = scratch / "result", f"{_WIDTH}x{_HEIGHT}"
     run_gadjax("predict", "--tracks", tracks, "--fps", FPS, "--image-size", size, "--model", "distance", "--out", out)
-    scene, found = gadjax.read_scene(out), gadjax.load_prediction(out)
+    scene, found = _repeated(gadjax.read_scene(out), gadjax.load_prediction(out), hours)
     figures = {
         "episodes": len(found.groups),
         "writing, s": seconds_of(lambda: write_review_page(out, ResultFolder(out), scene, found)),
@@ -120,7 +147,7 @@ def scrubbing(scratch: Path) -> Figures:
 
 
 def ten_hours(scratch: Path) -> Figures:
-    """They are past the limit of what the page holds whole."""
+    """The hour is repeated, which goes past the limit of what the page holds whole."""
     return _measure(scratch, 10, with_video=False)
 
 

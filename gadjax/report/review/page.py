@@ -15,7 +15,7 @@ from data_pipelines.formats.fingerprints import fingerprint_of_fields
 from data_pipelines.formats.groups_by_frame import GROUPS_BY_FRAME
 from data_pipelines.formats.groups_csv import END_OF_TIME, read_groups
 from data_pipelines.grouping import Grouping, TrackId
-from data_pipelines.scene import BODY_METRES, Scene
+from data_pipelines.scene import Scene
 from data_pipelines.scene.fields import MOTIONS
 from data_pipelines.scene.scene import USUAL_FPS
 from gadjax.report.charts import OUTLIER_COLOUR, colour_of
@@ -156,6 +156,6 @@ def _bounds(scene: Scene) -> list[float]:
         return [0, 0, *map(float, scene.image_size)]
     if not len(scene.row_box):
         return [0, 0, 1, 1]
-    margin = BODY_METRES if scene.on_ground else 1
+    margin = 1  # a metre or a pixel
     points = scene.sampled().corners(slice(None)).reshape(-1, 2)
     return [*(points.min(0) - margin).tolist(), *(np.ptp(points, axis=0) + 2 * margin).tolist()]

@@ -3,6 +3,7 @@
 import { frameAt, secondsAt } from "./clock.js";
 import { byId, say } from "./panel.js";
 import { saveFiles } from "./saving.js";
+import { shownSpan } from "./timeline.js";
 
 export function commandsFor(review, timeline, data) {
   const { log, player, recording } = review;
@@ -16,6 +17,11 @@ export function commandsFor(review, timeline, data) {
   const skip = (seconds) => goTo(frameAt(recording.clock, secondsAt(recording.clock, player.frame) + seconds));
   const zoom = (factor) => {
     timeline.zoom(factor, player.frame);
+    review.onChange();
+  };
+  const step = (direction) => {
+    review.stepByCertainty(direction);
+    if (review.selected) timeline.reveal(shownSpan(review.selected, log.state.tracks));
     review.onChange();
   };
   const travel = (way, message) => {
@@ -34,8 +40,8 @@ export function commandsFor(review, timeline, data) {
     "zoom-in": { keys: ["+", "="], run: () => zoom(2) },
     "zoom-out": { keys: ["-"], run: () => zoom(0.5) },
     "zoom-all": { keys: ["0"], run: () => zoom(0) },
-    next: { keys: ["n"], run: () => review.stepByCertainty(1) },
-    previous: { keys: ["p"], run: () => review.stepByCertainty(-1) },
+    next: { keys: ["n"], run: () => step(1) },
+    previous: { keys: ["p"], run: () => step(-1) },
     unpick: { keys: ["escape"], run: () => review.pick([]) },
     together: { keys: ["t"], can: picks(2), run: () => review.together(false) },
     "only-these": { keys: ["o"], can: picks(2), run: () => review.together(true) },
@@ -73,6 +79,7 @@ export function bindCommands(commands) {
     // This takes in a typed activity, and keeps the space bar from also pressing the last button.
     event.target.blur();
     if (command.can?.() ?? true) command.run();
+    else say("That key has nothing to work on. Most need picked people or a selected episode.");
   });
 }
 

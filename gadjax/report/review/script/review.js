@@ -64,9 +64,9 @@ export class Review {
   /** `describe` gets the picked people as text and the state before the edit, and returns the message. */
   editPeople(kind, describe, options) {
     this.player.pause();
-    const [people, before] = [this.picked, this.log.state];
+    const [people, before, companions] = [this.picked, this.log.state, this.selected?.members ?? []];
     if (!this.edit({ kind, people, frame: this.player.frame, ...options })) return;
-    const episodes = people.map((id) => episodeOf(this.log.state.episodes, id, this.player.frame));
+    const episodes = [...people, ...companions].map((id) => episodeOf(this.log.state.episodes, id, this.player.frame));
     this.select(episodes.find(Boolean));
     say(describe(people.join(", "), before));
   }

@@ -8,11 +8,15 @@ import { boxesAt, rowsBetween } from "./tracks.js";
 const SMALLEST_BOX = 12;
 const GROUP_MARGIN = 6;
 const SHORTEST_DRAG = 5;
+const MOST_ZOOM = 32;
 const PATH_SECONDS = 3;
 const PATH_POINTS = 24;
 const PICKED_COLOUR = "#ffe600";
 
 const contains = (area, x, y) => x >= area.x && x <= area.x + area.w && y >= area.y && y <= area.y + area.h;
+
+/** An id stands at the foot of its box, or below a box that it would cover. */
+const labelOffset = ({ h }) => (h < 2 * LABEL_HEIGHT ? h : h - LABEL_HEIGHT);
 
 function around(areas, margin) {
   const [x, y] = ["x", "y"].map((axis) => Math.min(...areas.map((area) => area[axis])) - margin);
@@ -28,7 +32,12 @@ function outline(context, { x, y, w, h }, strokeStyle, lineWidth) {
 export class Stage {
   /** `on.click` gets an id or undefined, and `on.enclose` the ids inside a dragged rectangle. */
   constructor(canvas, recording, on) {
-    Object.assign(this, { canvas, recording, boxes: [], drag: null });
+    Object.assign(this, { canvas, recording, boxes: [], drag: null, lens: { zoom: 1, x: 0, y: 0 } });
+    canvas.addEventListener("wheel", (event) => {
+      event.preventDefault();
+      this.magnify(2 ** (-event.deltaY / 300), pointOf(event, canvas));
+      on.change();
+    });
     canvas.addEventListener("pointerdown", (event) => {
       if (event.button) return;
       canvas.setPointerCapture(event.pointerId);
@@ -53,10 +62,22 @@ export class Stage {
     });
   }
 
-  /** Where boxes overlap, the one with the nearest centre is meant. */
+  /** The lens scales the picture and then shifts it. The point under the pointer stays where it is. */
+  magnify(factor, pointer) {
+    const { lens, canvas } = this;
+    const zoom = clamp(lens.zoom * factor, 1, MOST_ZOOM);
+    const shift = (axis, side) => {
+      const unzoomed = (pointer[axis] - lens[axis]) / lens.zoom;
+      return clamp(pointer[axis] - unzoomed * zoom, side * (1 - zoom), 0);
+    };
+    this.lens = { zoom, x: shift("x", canvas.clientWidth), y: shift("y", canvas.clientHeight) };
+  }
+
+  /** A person's id counts as part of their box. Where boxes overlap, the one with the nearest centre is meant. */
   personAt({ x, y }) {
     const distance = (box) => Math.hypot(box.x + box.w / 2 - x, box.y + box.h / 2 - y);
-    return this.boxes.filter((box) => contains(box, x, y)).sort((a, b) => distance(a) - distance(b))[0]?.id;
+    const isUnder = (box) => contains({ ...box, h: labelOffset(box) + LABEL_HEIGHT }, x, y);
+    return this.boxes.filter(isUnder).sort((a, b) => distance(a) - distance(b))[0]?.id;
   }
 
   /** The result maps the tracks' x and y to the canvas, where the picture is centred and as large as fits. */
@@ -64,23 +85,26 @@ export class Stage {
     const { bounds, onGround } = this.recording;
     const [left, top, width, height] = bounds;
     const [shapeX, shapeY] = video ? [video.videoWidth, video.videoHeight] : [width, height];
-    const { clientWidth, clientHeight } = this.canvas;
-    const zoom = Math.min(clientWidth / shapeX, clientHeight / shapeY);
-    const [scaleX, scaleY] = [(zoom * shapeX) / width, ((zoom * shapeY) / height) * (onGround ? -1 : 1)];
+    const [{ clientWidth, clientHeight }, lens] = [this.canvas, this.lens];
+    const fit = Math.min(clientWidth / shapeX, clientHeight / shapeY);
+    const [scaleX, scaleY] = [(fit * shapeX) / width, ((fit * shapeY) / height) * (onGround ? -1 : 1)];
     return (x, y) => [
-      clientWidth / 2 + (x - left - width / 2) * scaleX,
-      clientHeight / 2 + (y - top - height / 2) * scaleY,
+      lens.x + lens.zoom * (clientWidth / 2 + (x - left - width / 2) * scaleX),
+      lens.y + lens.zoom * (clientHeight / 2 + (y - top - height / 2) * scaleY),
     ];
   }
 
   /** `video` is null where there is none. */
   draw(state, frame, video, { picked, selected }) {
     const [context, project] = [cleared(this.canvas), this.projection(video)];
-    this.boxes = boxesAt(state, frame, this.recording).map((box) => {
+    if (video) video.style.transform = `translate(${this.lens.x}px, ${this.lens.y}px) scale(${this.lens.zoom})`;
+    const everyone = boxesAt(state, frame, this.recording).map((box) => {
       const [[left, top], [right, bottom]] = [project(box.x, box.y), project(box.x + box.w, box.y + box.h)];
       const [w, h] = [right - left, bottom - top].map((side) => Math.max(side, SMALLEST_BOX));
       return { ...box, x: (left + right - w) / 2, y: (top + bottom - h) / 2, w, h };
     });
+    const { clientWidth, clientHeight } = this.canvas;
+    this.boxes = everyone.filter(({ x, y, w, h }) => x + w > 0 && y + h > 0 && x < clientWidth && y < clientHeight);
     const boxOf = new Map(this.boxes.map((box) => [box.id, box]));
     const groups = state.episodes
       .filter((episode) => overlaps(episode, frame, frame))
@@ -101,8 +125,8 @@ export class Stage {
       drawLabel(context, titleOf(episode), Math.max(area.x - 1, 0), Math.max(area.y - LABEL_HEIGHT, 0), colour);
     }
     for (const { id, x, y, h, colour = this.recording.aloneColour } of this.boxes) {
-      const top = h < 2 * LABEL_HEIGHT ? y + h : y + h - LABEL_HEIGHT;
-      drawLabel(context, id, Math.max(x, 0), clamp(top, 0, this.canvas.clientHeight - LABEL_HEIGHT), colour);
+      const top = y + labelOffset({ h });
+      drawLabel(context, id, Math.max(x, 0), clamp(top, 0, clientHeight - LABEL_HEIGHT), colour);
     }
     if (this.drag) outline(context, this.drag.area, PICKED_COLOUR, 2);
   }
@@ -110,8 +134,9 @@ export class Stage {
   drawPerson(context, box, colour, isPicked) {
     const { x, y, w, h, facing } = box;
     const { onGround } = this.recording;
+    // A dark edge keeps a colour visible on any ground.
+    outline(context, box, INK, isPicked ? 6 : 3);
     if (isPicked) {
-      outline(context, box, INK, 6);
       context.fillStyle = `${PICKED_COLOUR}40`;
       context.fillRect(x, y, w, h);
     }

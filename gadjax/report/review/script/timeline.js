@@ -7,6 +7,7 @@ import { END_OF_TIME, trimmed } from "./episodes.js";
 const LANE_HEIGHT = 22;
 const TALLEST_CANVAS = 8000;
 const GRIP = 5;
+const NARROWEST_USABLE_BAR = 40;
 const FEWEST_FRAMES = 10;
 const TICK_SPACING = 90;
 const TICK_SECONDS = [0.1, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400];
@@ -54,6 +55,14 @@ export class Timeline {
     const share = factor ? (anchor - this.start) / this.length : 0;
     this.length = factor ? Math.min(Math.max(this.length / factor, FEWEST_FRAMES), whole) : whole;
     this.panTo(anchor - share * this.length);
+  }
+
+  /** A bar that is too narrow to work on comes to fill a third of the width. */
+  reveal({ first, last }) {
+    if (this.xOf(last + 1) - this.xOf(first) >= NARROWEST_USABLE_BAR) return;
+    const length = last + 1 - first;
+    this.zoom(this.length / (3 * length), first);
+    this.panTo(first - length);
   }
 
   panTo(start) {

@@ -65,6 +65,7 @@ def test_every_edit_survives_a_reload_and_reaches_render_and_training(user, resu
     go_to(user, 61)
     pick(user, "1")
     user.press("a")
+    assert user.chips("members") == ["2", "5"]
 
     user.page.mouse.click(*at(user, 50, lane=1))
     assert user.chips("members") == [HTML, FORMULA]

@@ -47,16 +47,20 @@ def predicted(video, *options, scale=1, out="out"):
     return out
 
 
+def assert_square_is_picked_at(user, *point):
+    x, y = user.on_stage(*point, (WIDTH, HEIGHT))
+    shown = Image.open(io.BytesIO(user.page.screenshot(clip={"x": x, "y": y, "width": 1, "height": 1})))
+    assert min(shown.convert("RGB").getpixel((0, 0))) > 200
+    user.page.mouse.click(x, y)
+    assert user.chips("picked") == ["1"]
+
+
 def assert_in_step(user):
     for keys, frame in [([], 1), (["ArrowRight"] * 5, 6), (["ArrowRight"], 7), (["End"], 24), (["ArrowLeft"], 23)]:
         user.press("Escape", *keys)
         user.wait_for_picture()
         assert user.text("time").endswith(f"frame {frame}")
-        x, y = user.on_stage(*np.add(corner(frame), SIDE / 2), (WIDTH, HEIGHT))
-        shown = Image.open(io.BytesIO(user.page.screenshot(clip={"x": x, "y": y - 20, "width": 1, "height": 1})))
-        assert min(shown.convert("RGB").getpixel((0, 0))) > 200
-        user.page.mouse.click(x, y)
-        assert user.chips("picked") == ["1"]
+        assert_square_is_picked_at(user, *np.add(corner(frame), SIDE / 2))
 
 
 def test_boxes_follow_a_turned_video_of_varying_rate_with_tracks_of_another_size(user, tmp_path):
@@ -65,6 +69,15 @@ def test_boxes_follow_a_turned_video_of_varying_rate_with_tracks_of_another_size
     assert_in_step(user)
     user.press("Home", " ")
     user.page.get_by_text("frame 24").wait_for()
+
+
+def test_the_wheel_magnifies_the_video_and_the_boxes_alike(user, tmp_path):
+    user.open(predicted(write_video(tmp_path / "clip.mp4"), "--no-overlay"))
+    left, top = corner(1)
+    user.page.mouse.move(*user.on_stage(left, top, (WIDTH, HEIGHT)))
+    user.page.mouse.wheel(0, -300)
+    user.wait_for_picture()
+    assert_square_is_picked_at(user, left + 1.5 * SIDE, top + 1.5 * SIDE)
 
 
 def test_the_overlay_stands_in_for_a_video_that_browsers_cannot_play(user, tmp_path):
