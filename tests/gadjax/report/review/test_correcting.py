@@ -148,6 +148,13 @@ def test_next_starts_with_the_least_certain_and_a_wrong_group_takes_two_clicks(u
     assert episodes(result) == {(*sure, 1, 100, "standing")} and (result / "tracks.txt").read_bytes() == tracks
 
 
+def test_the_policy_refuses_even_what_needs_no_network(user, result):
+    user.open(result)
+    assert user.page.evaluate("fetch('data:,text').then(() => 'loaded', () => 'refused')") == "refused"
+    assert "Content Security Policy" in user.errors.pop()
+    user.errors.clear()
+
+
 def test_the_wheel_zooms_the_timeline_around_the_pointer(user, result):
     user.open(result)
     user.page.mouse.move(*user.on_timeline(0.5))
