@@ -8,7 +8,6 @@ from flax import nnx
 from gadjax.backbones.resnet import ConvNorm
 from gadjax.ops.convolution import prepared_for_cpu
 from gadjax.ops.flat_network import FlatNetwork
-from gadjax.ops.frozen import Frozen
 from gadjax.ops.precision import target_platform
 
 Network = TypeVar("Network", bound=nnx.Module)
@@ -21,7 +20,7 @@ def for_inference(network: Network) -> Network:
     copy = nnx.clone(network)
     for _, layer in nnx.iter_modules(copy):
         if isinstance(layer, ConvNorm):
-            layer.kernel = Frozen(prepared_for_cpu(layer.kernel[...], layer.stride, layer.dtype))
+            layer.kernel = nnx.Param(prepared_for_cpu(layer.kernel[...], layer.stride, layer.dtype))
     return copy
 
 

@@ -22,6 +22,7 @@ from gadjax.config.activity import ActivitySettings
 from gadjax.grouping.episodes import across_windows, without
 from gadjax.models.activity.batches import ClipLabels, Clips, clip_inputs, usual_room
 from gadjax.models.activity.decoding import ClipScores, decode
+from gadjax.models.activity.frame_threads import are_quicker_apart, maps_frame_by_frame
 from gadjax.models.activity.frames import FrameSource, Sampler, footage_frames, no_frames, stored_frames
 from gadjax.models.activity.methods.base import SomeMethod
 from gadjax.models.activity.proposer import Proposer, proposer_of
@@ -103,6 +104,8 @@ class ActivityModel(TrainedModel[ActivitySettings, SomeMethod, "Records"]):
         for step, step_frames in zip(steps, frames(sample, steps), strict=True):
             chosen = sample(step)
             inputs = clip_inputs(chosen, step_frames, self._proposer, room)
+            if step_frames is not None and are_quicker_apart(step_frames, devices):
+                inputs = inputs._replace(frames=maps_frame_by_frame(network, step_frames))
             parts = [part_of(inputs, slice(number * each, (number + 1) * each)) for number in range(len(devices))]
             scored = jax.device_get(_score_step(devices)(network, on_devices(parts, each, devices)))
             for place, clip in zip(np.ndindex(len(devices), each), chosen.clips, strict=False):

@@ -22,6 +22,7 @@ from gadjax.ops.flat_network import FlatNetwork
 from gadjax.ops.outlines import outline_on
 from gadjax.ops.padding import padded
 from gadjax.ops.precision import automatic_precision, target_platform, true_float32
+from gadjax.ops.threads import map_in_threads
 
 _NORMALISATION = (0.5, 0.5, 0.5), (0.25, 0.25, 0.25)
 
@@ -44,11 +45,15 @@ def feature_width(config: GroupTransformerSettings) -> int:
     return backbone.channels * math.prod(math.ceil(side / backbone.stride) for side in CROP_SIZE)
 
 
-def crop_encoder(config: GroupTransformerSettings) -> Callable[[UInt8[np.ndarray, "B H W 3"]], Float[Array, "B D"]]:
+def crop_encoder(
+    config: GroupTransformerSettings,
+) -> Callable[[UInt8[np.ndarray, "B H W 3"]], Float[np.ndarray, "B D"]]:
     is_loaded = config.model.weights != "random"
     backbone = nnx.eval_shape(lambda: _backbone(config)) if is_loaded else _backbone(config)
     load_first_weights(backbone, config)
-    return functools.partial(_encode, FlatNetwork.of(for_inference(cast(nnx.Module, backbone))))
+    encode = functools.partial(_encode, FlatNetwork.of(for_inference(cast(nnx.Module, backbone))))
+    # In a thread each, the halves of a batch keep a CPU's cores busier than the whole does.
+    return functools.partial(map_in_threads, encode, at_once=BATCH_SIZE // (2 if target_platform() == "cpu" else 1))
 
 
 def open_features(folder: Path, config: GroupTransformerSettings) -> CropFeatures:
@@ -56,7 +61,7 @@ def open_features(folder: Path, config: GroupTransformerSettings) -> CropFeature
     encoder = functools.cache(lambda: crop_encoder(config))
 
     def encode(crops: UInt8[np.ndarray, "B H W 3"]) -> Float[np.ndarray, "B D"]:
-        return np.asarray(encoder()(padded(crops, BATCH_SIZE)))[: len(crops)]
+        return encoder()(padded(crops, BATCH_SIZE))[: len(crops)]
 
     file = Path(config.model.weights).expanduser()
     weights = (file.resolve(), file.stat().st_mtime_ns) if file.is_file() else config.model.weights

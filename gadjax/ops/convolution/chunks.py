@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array
+from jaxtyping import Array, UInt32
 
 Carry = TypeVar("Carry")
 PerFrame = TypeVar("PerFrame")
@@ -61,14 +61,14 @@ def scan_strips(
     if strips == 1:
         return scan_chunks(function, carry, *arrays, most=most)
 
-    def strip_of(array: Array, frame: Array, row: Array) -> Array:
-        starts = (frame, row, *[np.uint32(0)] * (array.ndim - 2))
+    def strip_of(array: Array, start: UInt32[Array, " 2"]) -> Array:
+        starts = [start[0], start[1], *[jnp.uint32(0)] * (array.ndim - 2)]
         return lax.dynamic_slice(array, starts, (1, array.shape[1] - (strips - 1) * rows, *array.shape[2:]))
 
-    frames, numbers = np.indices((len(arrays[0]), strips), np.uint32).reshape(2, -1)
+    frames_and_rows = [(frame, strip * rows) for frame in range(len(arrays[0])) for strip in range(strips)]
     carry, results = lax.scan(
-        lambda carry, start: function(carry, *(strip_of(array, *start) for array in arrays)),
+        lambda carry, start: function(carry, *(strip_of(array, start) for array in arrays)),
         carry,
-        (frames, numbers * rows),
+        jnp.array(frames_and_rows, jnp.uint32),
     )
     return carry, results.reshape(len(arrays[0]), strips * rows, *results.shape[3:])
