@@ -21,7 +21,7 @@ from data_pipelines.tracking.looking.attention import interval_of
 from data_pipelines.tracking.looking.finding import Finder
 from data_pipelines.tracking.seam import Detect, ScoredBoxes, SizedDetect
 from data_pipelines.tracking.transformers_detector import TransformersDetector
-from data_pipelines.tracking.watching import Glance, Seen, Watcher
+from data_pipelines.tracking.watching import Glance, WatchedFrame, Watcher
 
 DetectOne = Callable[[Image.Image], ScoredBoxes]
 
@@ -85,7 +85,7 @@ class Detector:
         return journal.detections(footage.path.stem, watcher.confidence.sure, tuple(notes))
 
 
-def _watched(watcher: Watcher, batches: Iterable[list[Glance]]) -> Iterator[Seen]:
+def _watched(watcher: Watcher, batches: Iterable[list[Glance]]) -> Iterator[WatchedFrame]:
     """While the detector works on one batch, people are followed through the one before."""
     waiting: list[Glance] = []
     answers = watcher.ask(waiting)

@@ -9,7 +9,7 @@ from data_pipelines.scene import Scene
 from data_pipelines.tracking.detections import Detections, Pieces
 from data_pipelines.tracking.following.colours import COLOUR_FEATURES
 from data_pipelines.tracking.seam import ScoredBoxes
-from data_pipelines.tracking.watching import NO_PIECE, Seen, Sighting
+from data_pipelines.tracking.watching import NO_PIECE, Sighting, WatchedFrame
 
 
 class Journal:
@@ -24,7 +24,7 @@ class Journal:
         self._colours: dict[int, Float[np.ndarray, " D"]] = {}
         self._furniture: list[Float[np.ndarray, "M 7"]] = []
 
-    def add(self, seen: Seen) -> None:
+    def add(self, seen: WatchedFrame) -> None:
         self._frames.append(seen.frame)
         self._steps.append(identity() if seen.motion is None else seen.motion.camera)
         if seen.motion is not None and seen.motion.is_cut:

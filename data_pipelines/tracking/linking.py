@@ -16,7 +16,7 @@ from data_pipelines.tracking.detections import Detections
 from data_pipelines.tracking.following.motion import spaced
 from data_pipelines.tracking.journal import Journal
 from data_pipelines.tracking.stitching.rounds import stitched
-from data_pipelines.tracking.watching import Glance, Linker, Seen
+from data_pipelines.tracking.watching import Glance, Linker, WatchedFrame
 
 _COLOURED_HEIGHT = 96  # pixels of the median person, in the image that colours are taken from
 
@@ -43,7 +43,7 @@ def _followed(scene: Scene, confidence: Float[np.ndarray, " R"], sure: float) ->
     for glance in _glances(scene, linker.meter.grey_size if linker.meter else None):
         motion = linker.move(glance)
         sighting = linker.take(glance, people[rows[glance.frame]], sure) if glance.frame in rows else None
-        journal.add(Seen(glance.frame, motion, sighting))
+        journal.add(WatchedFrame(glance.frame, motion, sighting))
     return journal
 
 

@@ -13,8 +13,8 @@ from data_pipelines.camera.steadying import Steadier
 from data_pipelines.errors import InputError
 from data_pipelines.footage.pictures import picture_of
 from data_pipelines.tracking.detector import Detector
-from data_pipelines.tracking.following.follower import Follower
-from data_pipelines.tracking.following.motion import SHORTEST_STEP_SECONDS, Motion
+from data_pipelines.tracking.following.follower import PeopleFollower
+from data_pipelines.tracking.following.motion import SHORTEST_STEP_SECONDS, FrameMotion
 from data_pipelines.tracking.seam import Found
 from data_pipelines.tracking.watching import Glance, Watcher
 
@@ -42,9 +42,9 @@ class _Awaited(NamedTuple):
 
     glance: Glance
     answers: Future[list[Found]]
-    follower: Follower
+    follower: PeopleFollower
     """It has the people as they were in that frame."""
-    since: list[tuple[float, Motion]]
+    since: list[tuple[float, FrameMotion]]
 
     def settle(self, watcher: Watcher) -> None:
         """The watcher goes back to that frame, takes its boxes, and catches up with the present."""

@@ -14,9 +14,9 @@ from data_pipelines.footage.pictures import Grey, Picture, Rgb
 from data_pipelines.tracking.detections import surest_first
 from data_pipelines.tracking.following.colours import clothes
 from data_pipelines.tracking.following.duplicates import distinct
-from data_pipelines.tracking.following.follower import Follower, Look
-from data_pipelines.tracking.following.motion import Motion, MotionMeter
-from data_pipelines.tracking.looking.attention import Attention
+from data_pipelines.tracking.following.follower import Look, PeopleFollower
+from data_pipelines.tracking.following.motion import FrameMotion, MotionMeter
+from data_pipelines.tracking.looking.attention import LookPlan
 from data_pipelines.tracking.looking.confidence import ConfidenceScale
 from data_pipelines.tracking.looking.finding import Finder, Question
 from data_pipelines.tracking.seam import Found, ScoredBoxes
@@ -44,9 +44,9 @@ class Sighting(NamedTuple):
     colours: Float[np.ndarray, "N D"] | None
 
 
-class Seen(NamedTuple):
+class WatchedFrame(NamedTuple):
     frame: int
-    motion: Motion | None
+    motion: FrameMotion | None
     sighting: Sighting | None = None
     furniture: Float[np.ndarray, "M 6"] | None = None
 
@@ -55,10 +55,10 @@ class Linker:
     """It follows people through frames whose boxes are given, with pixels or without."""
 
     def __init__(self, size: Size | None) -> None:
-        self.follower, self._size = Follower(), size
+        self.follower, self._size = PeopleFollower(), size
         self.meter = None if size is None else MotionMeter(size)
 
-    def move(self, glance: Glance) -> Motion | None:
+    def move(self, glance: Glance) -> FrameMotion | None:
         """Everyone is carried on to this frame."""
         motion, known = None, self.follower.people
         if self.meter is not None and glance.grey is not None:
@@ -84,7 +84,7 @@ class Watcher:
 
     def __init__(self, finder: Finder, size: Size, rate: float | None, duration: float = math.inf) -> None:
         self.linker, self.size, self.finder = Linker(size), size, finder
-        self._attention = Attention(size, finder.is_sized, rate, duration)
+        self._attention = LookPlan(size, finder.is_sized, rate, duration)
         self.confidence = ConfidenceScale(finder.is_sized)
         assert self.linker.meter is not None
         self.grey_size = self.linker.meter.grey_size
@@ -97,18 +97,18 @@ class Watcher:
         questions = [Question(glance.frame, glance.image) for glance in glances if glance.image is not None]
         return self.finder.ask(questions, self.size)
 
-    def follow(self, glances: Sequence[Glance], answers: Sequence[Found]) -> Iterator[Seen]:
+    def follow(self, glances: Sequence[Glance], answers: Sequence[Found]) -> Iterator[WatchedFrame]:
         """There is an answer for each glance that has an image."""
         remaining = iter(answers)
         for glance in glances:
             motion = self.move(glance)
             if glance.image is None:
-                yield Seen(glance.frame, motion)
+                yield WatchedFrame(glance.frame, motion)
             else:
                 found = next(remaining)
-                yield Seen(glance.frame, motion, self.take(glance, found), found.furniture)
+                yield WatchedFrame(glance.frame, motion, self.take(glance, found), found.furniture)
 
-    def move(self, glance: Glance) -> Motion | None:
+    def move(self, glance: Glance) -> FrameMotion | None:
         motion = self.linker.move(glance)
         camera_moves = motion is not None and bool((motion.camera != identity()).any())
         self._attention.notice(self.linker.follower.people, camera_moves)

@@ -19,7 +19,7 @@ from data_pipelines.footage.video import Video
 from data_pipelines.scene import Scene
 from data_pipelines.tracking.detector import Detector
 from data_pipelines.tracking.live import LiveTracker
-from data_pipelines.tracking.looking.attention import Attention
+from data_pipelines.tracking.looking.attention import LookPlan
 from data_pipelines.tracking.looking.confidence import ConfidenceScale
 from data_pipelines.tracking.seam import Found
 from tests.builders import write_video
@@ -122,7 +122,7 @@ def test_a_sized_detector_gives_boxes_and_furniture_in_the_videos_pixels_and_is_
 
 def looks(height_at, seconds, rate=None):
     """Each look at a 1080p video of busy people has its time and size. Their height is a share of the picture's."""
-    attention, result = Attention((1920, 1080), True, rate, seconds), []
+    attention, result = LookPlan((1920, 1080), True, rate, seconds), []
     for second in np.arange(10 * seconds) / 10:
         if size := attention.size_for(second):
             height = height_at(second, size)

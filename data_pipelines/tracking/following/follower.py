@@ -11,7 +11,7 @@ from data_pipelines.camera.similarity import moved_boxes
 from data_pipelines.geometry.overlap import centres_of, iou
 from data_pipelines.tracking.following.colours import COLOUR_FEATURES
 from data_pipelines.tracking.following.matching import Matches, colour_costs, match_costs, matched
-from data_pipelines.tracking.following.motion import Motion
+from data_pipelines.tracking.following.motion import FrameMotion
 
 _LOST_SECONDS, _LOST_LOOKS = 2.0, 2
 """Someone who is missed for longer than both of these is forgotten."""
@@ -63,13 +63,13 @@ class Look(NamedTuple):
     colours: Float[np.ndarray, "N D"] | None
 
 
-class Follower:
+class PeopleFollower:
     def __init__(self) -> None:
         self.people = People.new(np.zeros(0, int), np.zeros((0, 4)))
         self._seconds = -math.inf
         self._ids = self._pieces = 0
 
-    def advance(self, seconds: float, motion: Motion | None) -> None:
+    def advance(self, seconds: float, motion: FrameMotion | None) -> None:
         """Everyone moves on to this time: by optical flow where it holds them, and else at their last velocity."""
         elapsed, self._seconds = seconds - self._seconds, seconds
         if motion is not None and motion.is_cut:

@@ -17,7 +17,7 @@ SHORTEST_STEP_SECONDS = 0.075
 _GREY_SIDE = 640
 
 
-class Motion(NamedTuple):
+class FrameMotion(NamedTuple):
     camera: Similarity
     """It takes the background from the frame before to this one, in the scene's pixels."""
     is_cut: bool
@@ -41,14 +41,14 @@ class MotionMeter:
         self._camera = CameraEstimator()
         self._before: Grey | None = None
 
-    def measure(self, grey: Grey, people: Float[np.ndarray, "N 4"]) -> Motion:
+    def measure(self, grey: Grey, people: Float[np.ndarray, "N 4"]) -> FrameMotion:
         """The frame has `grey_size`. The people's boxes, in the scene's pixels, are kept out of the background."""
         import cv2
 
         before, self._before = grey if self._before is None else self._before, grey
         step = self._camera.update(cv2.resize(grey, self._camera_size), people / self._camera_scale)
         is_cut = self._camera.is_lost and look_unrelated(before, grey)
-        return Motion(enlarged(step, self._camera_scale), is_cut, before, grey, self._scale)
+        return FrameMotion(enlarged(step, self._camera_scale), is_cut, before, grey, self._scale)
 
 
 def spaced(seconds: Float[np.ndarray, " F"], needed: set[int]) -> list[int]:

@@ -37,7 +37,7 @@ def interval_of(seconds: Float[np.ndarray, "*S"] | float, rate: float) -> Float[
     return np.floor(np.asarray(seconds) * min(rate, _MOST_LOOKS_A_SECOND) + _ROUNDING)
 
 
-class Attention:
+class LookPlan:
     def __init__(self, size: Size, is_sized: bool, rate: float | None, duration: float = math.inf) -> None:
         """A detector that isn't sized gets frames as they are. A stated `rate` is kept whatever it costs."""
         self._is_sized, self._rate, self._duration = is_sized, rate, duration

@@ -18,7 +18,7 @@ _LONGEST_REACH_SECONDS = 1.0
 _DECIMALS = 3  # a tracks file keeps these, so it gives the same groups again
 
 
-class Tracks:
+class SparseTracks:
     """Their rows are in order of person, and then of time. People count from 0, as they appear."""
 
     def __init__(self, scene: Scene, person: Int[np.ndarray, " R"]) -> None:

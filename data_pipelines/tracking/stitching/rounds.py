@@ -6,7 +6,7 @@ from jaxtyping import Bool, Int
 from data_pipelines.geometry.overlap import iou
 from data_pipelines.scene import Scene
 from data_pipelines.tracking.detections import Pieces
-from data_pipelines.tracking.stitching.filling import Tracks
+from data_pipelines.tracking.stitching.filling import SparseTracks
 from data_pipelines.tracking.stitching.joining import joined, summed
 
 _OVERLAPPING_IOU = 0.3
@@ -32,7 +32,7 @@ def stitched(scene: Scene, is_sure: Bool[np.ndarray, " R"], is_look: Bool[np.nda
     person, used = -1 - piece, np.zeros(len(piece), bool)
     # Short pieces show little motion, and often two people. They count only where no longer ones explain them.
     for shortest in _SHORTEST_PIECE_SECONDS:
-        tracks_so_far = Tracks(scene.only(used), person[used]).filled()
+        tracks_so_far = SparseTracks(scene.only(used), person[used]).filled()
         explained_rows = np.bincount(piece, _covered(scene, tracks_so_far))
         is_added = (piece_seconds >= shortest) & (explained_rows < piece_rows / 2)
         used |= is_added[piece]
@@ -46,7 +46,7 @@ def stitched(scene: Scene, is_sure: Bool[np.ndarray, " R"], is_look: Bool[np.nda
     is_long = (sure_rows >= _SHORTEST_TRACK_ROWS) & (np.bincount(track, sure_seconds[used]) >= _SHORTEST_TRACK_SECONDS)
     fills_the_clip = sure_rows >= len(looks) / 2
     used[used] = ((is_long | fills_the_clip) & (sure_rows >= _LEAST_SURE_SHARE * np.bincount(track)))[track]
-    tracks = Tracks(scene.only(used), person[used])
+    tracks = SparseTracks(scene.only(used), person[used])
     tracks.smooth()
     tracks.lengthen(is_look, pieces.cuts)
     return tracks.filled().tidied()
