@@ -87,7 +87,7 @@ def test_a_bfloat16_kernel_makes_every_product_bfloat16_at_a_small_error(shape, 
     inputs = normal(0, *shape), normal(1, size, size, shape[-1], outputs)
     program = with_gradients("bfloat16", stride).lower(*inputs).compile()
     for got, exact in zip(program(*inputs), with_gradients("float32", stride)(*inputs), strict=True):
-        # Winograd's usual points give 0.025.
+        # Winograd's usual points give 0.024.
         assert got.dtype == np.float32 and 1e-3 < np.linalg.norm(got - exact) / np.linalg.norm(exact) < 0.014
 
     # XLA silently widens the factors of a product in any form but one.
