@@ -41,3 +41,10 @@ class SizedDetect(Protocol):
 
     def at_own_size(self, images: UInt8[np.ndarray, "F H W 3"]) -> list[Found]:
         """It resizes nothing, and returns all that it finds in each RGB image, down to `LOWEST_CONFIDENCE`."""
+
+
+@runtime_checkable
+class PacedDetect(SizedDetect, Protocol):
+    @property
+    def pace(self) -> float:
+        """It may be given this many times the pixels that DETR gets on a CPU."""

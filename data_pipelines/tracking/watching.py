@@ -84,7 +84,7 @@ class Watcher:
 
     def __init__(self, finder: Finder, size: Size, rate: float | None, duration: float = math.inf) -> None:
         self.linker, self.size, self.finder = Linker(size), size, finder
-        self._attention = LookPlan(size, finder.is_sized, rate, duration)
+        self._attention = LookPlan(size, finder.is_sized, rate, duration, finder.pace)
         self.confidence = ConfidenceScale(finder.is_sized)
         assert self.linker.meter is not None
         self.grey_size = self.linker.meter.grey_size

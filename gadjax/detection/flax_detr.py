@@ -23,6 +23,7 @@ from gadjax.ops.precision import automatic_precision
 
 _SHORTER_SIDE, _LONGEST_SIDE = 800, 1333  # DETR was trained up to this size
 _FRAMES_ON_CPU, _FRAMES_ON_ACCELERATOR = 1, 4
+_PACE_ON_ACCELERATOR = 15  # this buys the most frames that tracking takes, at the largest size
 
 Outputs = tuple[Float[Array, "F Q classes+1"], Float[Array, "F Q 4"]]
 
@@ -34,7 +35,7 @@ def _detect(graph: nnx.GraphDef, state: nnx.State, frames: UInt8[Array, "F H W 3
 
 
 class FlaxDetr:
-    """It is a `Detect` and a `SizedDetect`. The weights are read at the first image, so a cached run reads none."""
+    """It is a `Detect` and a `PacedDetect`. The weights are read at the first image, so a cached run reads none."""
 
     def __init__(self, source: str, config: DetrConfig, precision: str = "auto") -> None:
         self.source, self.config = source, config
@@ -50,6 +51,10 @@ class FlaxDetr:
     def name(self) -> str:
         files = [file_of(self.source, name).resolve() for name in (CONFIG, WEIGHTS)]
         return f"DETR in {self.precision}, {files[1]}, {version_of_files([], files)}"
+
+    @property
+    def pace(self) -> float:
+        return 1 if self._device.platform == "cpu" else _PACE_ON_ACCELERATOR
 
     def __call__(self, images: Sequence[Image.Image]) -> list[ScoredBoxes]:
         """Each image is seen at the size that DETR was made for."""

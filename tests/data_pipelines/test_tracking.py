@@ -120,9 +120,9 @@ def test_a_sized_detector_gives_boxes_and_furniture_in_the_videos_pixels_and_is_
     np.testing.assert_array_equal(again.furniture, found.furniture)
 
 
-def looks(height_at, seconds, rate=None):
+def looks(height_at, seconds, rate=None, pace=1):
     """Each look at a 1080p video of busy people has its time and size. Their height is a share of the picture's."""
-    attention, result = LookPlan((1920, 1080), True, rate, seconds), []
+    attention, result = LookPlan((1920, 1080), True, rate, seconds, pace), []
     for second in np.arange(10 * seconds) / 10:
         if size := attention.size_for(second):
             height = height_at(second, size)
@@ -143,6 +143,12 @@ def test_a_long_video_is_held_to_its_budget_and_a_stated_rate_is_not():
     assert len(looks(lambda second, size: 0.3, seconds=60)) == pytest.approx(17e6 / (672 * 384), abs=1)
     assert len(looks(lambda second, size: 0.3, seconds=160)) == pytest.approx(57e6 / (672 * 384), abs=1)
     assert len(looks(lambda second, size: 0.05, seconds=60, rate=5)) == 300
+
+
+def test_a_quicker_detector_gets_more_frames_and_larger_ones():
+    (_, *slow), (_, *quick) = (looks(lambda second, size: 0.05, seconds=60, pace=pace) for pace in (1, 15))
+    assert {size for _, size in slow} == {(672, 384)} and quick[-1][1] == (1184, 672)
+    assert len(slow) < 70 and len(quick) == 5 * 60 - 1
 
 
 def test_the_size_follows_the_people_and_is_raised_where_nobody_is_found():

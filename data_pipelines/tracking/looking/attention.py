@@ -38,10 +38,13 @@ def interval_of(seconds: Float[np.ndarray, "*S"] | float, rate: float) -> Float[
 
 
 class LookPlan:
-    def __init__(self, size: Size, is_sized: bool, rate: float | None, duration: float = math.inf) -> None:
+    def __init__(
+        self, size: Size, is_sized: bool, rate: float | None, duration: float = math.inf, pace: float = 1
+    ) -> None:
         """A detector that isn't sized gets frames as they are. A stated `rate` is kept whatever it costs."""
         self._is_sized, self._rate, self._duration = is_sized, rate, duration
-        self._pixels_left = _FIRST_PIXELS + _PIXELS_A_SECOND * max(duration - _FIRST_SECONDS, 0)
+        self._pixels_a_second = pace * _PIXELS_A_SECOND
+        self._pixels_left = pace * _FIRST_PIXELS + self._pixels_a_second * max(duration - _FIRST_SECONDS, 0)
         self._sizes = self._useful([_fitted(size, area) for area in _AREAS]) if is_sized else [size]
         self._size, self._compiled = self._sizes[0], {self._sizes[0]}
         self._heights: deque[float] = deque(maxlen=_HEIGHTS_REMEMBERED)
@@ -98,7 +101,7 @@ class LookPlan:
     def _affordable_rate(self, size: Size, seconds: float = 0) -> float:
         """What is left is spread over the rest of the video, so what a calm stretch saves is spent later."""
         if math.isinf(self._duration):
-            return _PIXELS_A_SECOND / math.prod(size)
+            return self._pixels_a_second / math.prod(size)
         return max(self._pixels_left / max(self._duration - seconds, 1) / math.prod(size), _LOWEST_RATE / 2)
 
     def _useful(self, sizes: list[Size]) -> list[Size]:

@@ -13,7 +13,7 @@ from PIL import Image
 from data_pipelines.errors import InputError
 from data_pipelines.footage.base import Size
 from data_pipelines.footage.pictures import Rgb
-from data_pipelines.tracking.seam import Detect, Found, ScoredBoxes, SizedDetect
+from data_pipelines.tracking.seam import Detect, Found, PacedDetect, ScoredBoxes, SizedDetect
 
 _PERSON_COLUMNS, _FURNITURE_COLUMNS = 5, 6
 _DECIMALS = 4
@@ -40,6 +40,10 @@ class Finder:
     @property
     def is_sized(self) -> bool:
         return isinstance(self._detect, SizedDetect)
+
+    @property
+    def pace(self) -> float:
+        return self._detect.pace if isinstance(self._detect, PacedDetect) else 1
 
     def ask(self, questions: Sequence[Question], size: Size) -> Future[list[Found]]:
         """The boxes are those of the images if they had this size. A sized detector works on while the caller does."""
@@ -74,7 +78,10 @@ class Finder:
             )
         # They are rounded as the log stores them, so that a later run gives the same tracks.
         return [
-            Found(_checked(people).round(_DECIMALS), np.asarray(furniture, float).round(_DECIMALS))
+            Found(
+                _checked(people).round(_DECIMALS),
+                np.reshape(furniture, (-1, _FURNITURE_COLUMNS)).astype(float).round(_DECIMALS),
+            )
             for people, furniture in results
         ]
 
