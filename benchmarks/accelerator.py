@@ -3,7 +3,7 @@
     python benchmarks/accelerator.py [--out DIR] [--only PART ...]
     python benchmarks/accelerator.py --small      a rehearsal on the CPU, which says nothing of speed
 
-activity_float32, activity_bfloat16, group_transformer   the oracles, with each error beside its tolerance
+activity_float32, activity_bfloat16, group_transformer, detector   the oracles, each error beside its tolerance
 learning             a short training with pixels, which must learn
 matchers             SciPy's and the device's, which must agree
 training, inference  the paper's size beside plain PyTorch and torch.compile, with a profile of each side

@@ -6,9 +6,11 @@ They set no precision for matrix products, so they fail if float32 is quietly co
 import tempfile
 from pathlib import Path
 
+from tests.gadjax.detection import oracle as detr_oracle
 from tests.gadjax.models.activity import oracle as activity_oracle
 from tests.gadjax.models.group_transformer import oracle as crowd_oracle
 from tests.margins import Margin
+from tests.oracles.detr.recipe import write_model
 
 
 def activity_model(precision: str) -> dict[str, Margin]:
@@ -19,6 +21,11 @@ def activity_model(precision: str) -> dict[str, Margin]:
         for run in (activity_oracle.inference, activity_oracle.training)
         for name, margin in activity_oracle.margins(run(model), precision).items()
     }
+
+
+def detector() -> dict[str, Margin]:
+    with tempfile.TemporaryDirectory() as folder:
+        return detr_oracle.margins(detr_oracle.detector(write_model(Path(folder))))
 
 
 def group_transformer() -> dict[str, Margin]:

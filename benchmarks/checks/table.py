@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
     from tests.margins import Margin
 
-CHECKS = ("activity_float32", "activity_bfloat16", "learning", "group_transformer", "matchers")
+CHECKS = ("activity_float32", "activity_bfloat16", "learning", "group_transformer", "detector", "matchers")
 """The slowest come first, so that they start first."""
 
 
@@ -21,6 +21,7 @@ def run_check(name: str, platform: "Platform") -> "tuple[Device, dict[str, Margi
         "activity_bfloat16": lambda: oracles.activity_model("bfloat16"),
         "learning": learning.short_training,
         "group_transformer": oracles.group_transformer,
+        "detector": oracles.detector,
         "matchers": matchers.both_matchers,
     }
     return jax_device(platform), checks[name]()

@@ -13,15 +13,11 @@ import gadjax
 from data_pipelines.tracking.seam import FURNITURE, Detect, SizedDetect
 from gadjax.detection import flax_detr
 from gadjax.detection.checkpoint import file_of, plain_detr
-from gadjax.detection.flax_detr import FlaxDetr
+from tests.gadjax.detection.oracle import EXPECTED, IMAGES, detector, margins
+from tests.margins import assert_all_hold
 from tests.oracles.detr import recipe
 
-EXPECTED, IMAGES = np.load(recipe.HERE / "expected.npz"), recipe.images()
 CHAIR, TABLE, PERSON = 0, 2, 3
-
-
-def detector(folder, precision="float32"):
-    return FlaxDetr(str(folder), plain_detr(str(folder)), precision)
 
 
 @pytest.fixture(scope="module")
@@ -45,9 +41,7 @@ def changed(model, tmp_path):
 
 
 def test_the_outputs_agree_with_transformers(detr):
-    logits, boxes = map(np.array, zip(*detr.outputs(IMAGES), strict=True))
-    np.testing.assert_allclose(logits, EXPECTED["logits"], rtol=0, atol=1e-3)
-    np.testing.assert_allclose(boxes, EXPECTED["boxes"], rtol=0, atol=1e-4)
+    assert_all_hold(margins(detr))
 
 
 def test_people_and_furniture_are_those_that_transformers_finds(detr):
