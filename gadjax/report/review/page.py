@@ -144,6 +144,7 @@ def _recording(scene: Scene, table: TrackTable) -> dict[str, object]:
         "period": scene.period,
         "onGround": scene.on_ground,
         "bounds": _bounds(scene),
+        "hasImageSize": scene.image_size is not None,
         "activities": MOTIONS,
         "colours": ["#" + bytes(ImageColor.getrgb(colour_of(place))).hex() for place in range(_COLOURS)],
         "aloneColour": OUTLIER_COLOUR,

@@ -82,8 +82,8 @@ export class Stage {
 
   /** The result maps the tracks' x and y to the canvas, where the picture is centred and as large as fits. */
   projection(video) {
-    const { bounds, onGround } = this.recording;
-    const [left, top, width, height] = bounds;
+    const { bounds, hasImageSize, onGround } = this.recording;
+    const [left, top, width, height] = video && !hasImageSize ? [0, 0, video.videoWidth, video.videoHeight] : bounds;
     const [shapeX, shapeY] = video ? [video.videoWidth, video.videoHeight] : [width, height];
     const [{ clientWidth, clientHeight }, lens] = [this.canvas, this.lens];
     const fit = Math.min(clientWidth / shapeX, clientHeight / shapeY);

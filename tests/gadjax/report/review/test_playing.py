@@ -39,10 +39,14 @@ def write_video(path, times=STEADY, codec="libx264", quarter_turns=0):
     return path
 
 
-def predicted(video, *options, scale=1, out="out"):
+def tracks_in(folder, scale=1):
     rows = [(frame, 1, *np.multiply([*corner(frame), SIDE, SIDE], scale)) for frame in range(1, FRAMES + 1)]
-    np.savetxt(tracks := video.parent / "in.txt", rows, "%d", ",")
-    out = video.parent / out
+    np.savetxt(folder / "in.txt", rows, "%d", ",")
+    return folder / "in.txt"
+
+
+def predicted(video, *options, scale=1, out="out"):
+    tracks, out = tracks_in(video.parent, scale), video.parent / out
     predict.main([*map(str, ["--video", video, "--tracks", tracks, "--model", "distance", "--out", out, *options])])
     return out
 
@@ -95,6 +99,14 @@ def test_without_either_there_are_paths_until_the_user_opens_a_video(user, tmp_p
             user.page.click("#open-video")
         chooser.value.set_files(video)
         user.page.get_by_text(message).wait_for()
+    assert_in_step(user)
+
+
+def test_tracks_without_an_image_size_are_in_the_pixels_of_the_opened_video(user, tmp_path):
+    predict.main([*map(str, ["--tracks", tracks_in(tmp_path), "--fps", 25, "--model", "distance", "--out", tmp_path])])
+    user.open(tmp_path)
+    user.page.set_input_files("#video-file", write_video(tmp_path / "mine.mp4"))
+    user.page.get_by_text("Showing mine").wait_for()
     assert_in_step(user)
 
 
