@@ -21,7 +21,7 @@ from gadjax.report.pixels.encoding import PLAYING_RATE
 from gadjax.report.templates import jpeg_text
 from gadjax.results.episode_index import ALONE, EpisodeIndex
 
-_LONGEST_BRIDGED_GAP = 2.0  # seconds
+LONGEST_BRIDGED_GAP = 2.0  # seconds
 _PICTURE_SIZE = (260, 200)
 _FRAMES_AT_ONCE = 2000
 _LETTERS_IN_A_BODY = 6
@@ -78,7 +78,7 @@ class Positions:
 
     def __init__(self, scene: Scene) -> None:
         self._scene, self._step = scene, scene.frame_step
-        self._longest_gap = max(2 * self._step, math.floor(_LONGEST_BRIDGED_GAP * (scene.fps or PLAYING_RATE)))
+        self._longest_gap = max(2 * self._step, math.floor(LONGEST_BRIDGED_GAP * (scene.fps or PLAYING_RATE)))
         self._prepare(0)
 
     def _prepare(self, frame: int) -> None:

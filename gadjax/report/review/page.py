@@ -19,6 +19,7 @@ from data_pipelines.scene import Scene
 from data_pipelines.scene.fields import MOTIONS
 from data_pipelines.scene.scene import USUAL_FPS
 from gadjax.report.charts import OUTLIER_COLOUR, colour_of
+from gadjax.report.overlay import LONGEST_BRIDGED_GAP
 from gadjax.report.review import track_table
 from gadjax.report.review.own_tracks import has_own_tracks, own_tracks
 from gadjax.report.review.playback import frame_range, frame_stride, original_clock, page_videos, scene_clock
@@ -31,7 +32,6 @@ from gadjax.results.scene_copy import group_labels
 _HERE = Path(__file__).parent
 _IMPORT_OR_EXPORT = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
 _COLOURS = 1000
-_LONGEST_BRIDGED_SECONDS = 2.0
 
 
 class _Episode(NamedTuple):
@@ -140,7 +140,7 @@ def _recording(scene: Scene, table: TrackTable) -> dict[str, object]:
         "clock": scene_clock(scene),
         "stride": frame_stride(scene),
         "step": scene.frame_step,
-        "longestGap": max(2 * step, math.floor(_LONGEST_BRIDGED_SECONDS * fps)),
+        "longestGap": max(2 * step, math.floor(LONGEST_BRIDGED_GAP * fps)),
         "period": scene.period,
         "onGround": scene.on_ground,
         "bounds": _bounds(scene),

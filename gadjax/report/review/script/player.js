@@ -10,7 +10,12 @@ export class Player {
     this.frame = recording.first;
     this.shown = recording.first;
     video.addEventListener("seeked", () => this.sought !== this.frame && !this.isPlaying && this.seekVideo());
-    video.addEventListener("ended", () => this.isPlaying && this.pause());
+    video.addEventListener("ended", () => {
+      if (!this.isPlaying) return;
+      // A busy browser skips pictures, and may have skipped the last.
+      this.frame = recording.last;
+      this.pause();
+    });
   }
 
   /** This resolves to whether the browser plays the source, which has a `url` and a `clock`. */
@@ -38,7 +43,7 @@ export class Player {
 
   follow({ mediaTime }) {
     this.shown = frameAt(this.source.clock, mediaTime - this.source.start);
-    if (this.isPlaying) this.frame = this.shown;
+    if (this.isPlaying && !this.video.seeking) this.frame = this.shown;
     this.request = this.video.requestVideoFrameCallback((_, picture) => this.follow(picture));
     this.onFrame();
   }
