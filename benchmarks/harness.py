@@ -37,9 +37,9 @@ def set_up_process() -> None:
 
 def in_own_process(work: Callable[..., Result], *arguments: object, limit: float | None = None) -> Result:
     """The process has ended, and so has freed its memory, when this returns. It gets `limit` seconds."""
-    from gadjax import cli
+    from gadjax.cli.process import ask_for_huge_pages
 
-    cli.ask_for_huge_pages()  # as the commands do, and the baselines gain from them too
+    ask_for_huge_pages()  # as the commands do, and the baselines gain from them too
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_answer, args=(sender, work, arguments))

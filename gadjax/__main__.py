@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from gadjax import compare, evaluate, export, plan, predict, prepare, render, train
-from gadjax.cli import run_as_program
+from gadjax.cli.running import run_as_program
 
 VERBS = {
     "predict": (predict.main, "find the groups in a video or a file of tracks"),

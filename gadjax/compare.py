@@ -4,7 +4,8 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from gadjax.cli import command, existing, parse, path, run_as_program
+from gadjax.cli.options import existing, parse, path
+from gadjax.cli.running import command, run_as_program
 
 
 @command()

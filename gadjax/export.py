@@ -4,7 +4,8 @@ import argparse
 from collections.abc import Sequence
 
 from gadjax.api import load, save_model
-from gadjax.cli import command, parse, path, run_as_program
+from gadjax.cli.options import parse, path
+from gadjax.cli.running import command, run_as_program
 
 
 @command()

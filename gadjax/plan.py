@@ -4,7 +4,9 @@ import argparse
 from collections.abc import Sequence
 
 from gadjax.api import load_config
-from gadjax.cli import command, compile_without_gpu, parse, path, run_as_program
+from gadjax.cli.options import parse, path
+from gadjax.cli.process import compile_without_gpu
+from gadjax.cli.running import command, run_as_program
 from gadjax.planning.cards import CARDS
 
 

@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING, NoReturn
 
 from data_pipelines.errors import InputError
 from data_pipelines.live.source import LiveSource, live_source, without_secrets
-from gadjax import cli
-from gadjax.cli import command, existing, parse, path, run_as_program
+from gadjax.cli.options import add_cluster, add_presentation, existing, parse, path
+from gadjax.cli.process import compile_apart
+from gadjax.cli.running import command, run_as_program, stdout_for_data
+from gadjax.cli.signals import sigterm_interrupts, stop_requests
 
 if TYPE_CHECKING:
     from gadjax.predicting.request import Request
@@ -71,11 +73,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--detect-fps", type=float, metavar="F", help="frames a second to detect in (default: chosen from the video)")
     add("--no-overlay", action="store_true", help="skip groups.mp4 and the pictures of the groups")
     add("--ground-points", type=existing, metavar="FILE", help="four or more rows of x,y in pixels and x,y in metres")
-    cli.add_presentation(parser)
+    add_presentation(parser)
     add = parser.add_argument_group("a live video").add_argument
     add("--timeout", type=float, default=10.0, metavar="S", help="a longer silence is an outage (default: 10)")
     add("--reconnect-seconds", type=float, default=math.inf, metavar="S", help="end after an outage of this length")
-    cli.add_cluster(parser, "several processes that share many videos, each started with the same command")
+    add_cluster(parser, "several processes that share many videos, each started with the same command")
     return parser
 
 
@@ -140,14 +142,14 @@ def _predict_many(options: argparse.Namespace, overrides: dict[str, str]) -> Non
     from gadjax.predicting.many import VideoList, predict_in_turn
 
     if options.distributed or options.coordinator:
-        cli.compile_apart()
+        compile_apart()
 
         from gadjax.predicting.sharing import predict_together
         from gadjax.training.cluster import Cluster
         from gadjax.training.hosts import check_shared, joined
 
         # They join first, so that a mistake in one process ends the others too.
-        with joined(Cluster(options.coordinator, options.processes, options.process)), cli.sigterm_interrupts():
+        with joined(Cluster(options.coordinator, options.processes, options.process)), sigterm_interrupts():
             check_shared(options.out, "--out", "results")
             predict_together(videos := VideoList(options.video, options.out, _request(options, overrides)))
     else:
@@ -164,8 +166,8 @@ def _predict_live(options: argparse.Namespace, overrides: dict[str, str]) -> Non
     request, is_read = _request(options, overrides), True
     frames = LiveFrames(options.video[0], Patience(options.timeout, options.reconnect_seconds), options.fps)
     with contextlib.ExitStack() as stack:
-        is_asked_to_stop = stack.enter_context(cli.stop_requests())
-        print_line = stack.enter_context(cli.stdout_for_data())
+        is_asked_to_stop = stack.enter_context(stop_requests())
+        print_line = stack.enter_context(stdout_for_data())
         file = stack.enter_context(episodes_file(options.out)) if options.out else None
 
         def stop() -> bool:

@@ -4,7 +4,8 @@ import argparse
 from collections.abc import Sequence
 
 from gadjax.api import load_config
-from gadjax.cli import add_config, command, parse, run_as_program
+from gadjax.cli.options import add_config, parse
+from gadjax.cli.running import command, run_as_program
 
 
 @command()

@@ -6,8 +6,9 @@ The folder remembers --blur, --zones, --start-time and --no-overlay.
 import argparse
 from collections.abc import Sequence
 
-from gadjax import cli
-from gadjax.cli import command, existing, run_as_program
+from gadjax.cli.options import add_presentation, existing
+from gadjax.cli.process import tolerate_the_terminal
+from gadjax.cli.running import command, run_as_program
 
 
 @command()
@@ -18,9 +19,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--video", type=existing, help="the original video or frames, where the folder has none or only blurred ones")
     add("--overlay", action="store_true", default=None, help="draw groups.mp4, though an earlier run skipped it")
     add("--no-overlay", action="store_false", dest="overlay", help="skip groups.mp4 and the pictures of the groups")
-    cli.add_presentation(parser)
+    add_presentation(parser)
     options = parser.parse_args(argv)
-    cli.tolerate_the_terminal()
+    tolerate_the_terminal()
 
     from gadjax.predicting.rendering import render_prediction
 

@@ -5,16 +5,10 @@ import contextlib
 from collections.abc import Sequence
 
 from gadjax.api import load_config
-from gadjax.cli import (
-    add_cluster,
-    add_config,
-    command,
-    forgo_default_cache,
-    parse,
-    path,
-    run_as_program,
-    sigterm_requests,
-)
+from gadjax.cli.options import add_cluster, add_config, parse, path
+from gadjax.cli.process import forgo_default_cache
+from gadjax.cli.running import command, run_as_program
+from gadjax.cli.signals import sigterm_requests
 
 
 @command()

@@ -136,4 +136,5 @@ def test_only_the_command_line_changes_the_environment_loggers_signals_or_jaxs_s
     change = re.compile(
         r"environ(\[.*\] *=[^=]|\.(setdefault|update|pop))|putenv|logging|signal\.signal|config\.update\("
     )
-    assert [name for name, path in SOURCES.items() if change.search(path.read_text())] == ["gadjax.cli"]
+    changing = {name for name, path in SOURCES.items() if change.search(path.read_text())}
+    assert changing == {"gadjax.cli.process", "gadjax.cli.signals"}

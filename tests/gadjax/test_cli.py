@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import pytest
 
 from gadjax import train
-from gadjax.cli import command
+from gadjax.cli.running import command
 from tests.builders import ROOT, failure, write_scene_folder
 
 
