@@ -92,7 +92,7 @@ def corrected(folder: Path, scene: Scene, answer: ModelsAnswer) -> Corrected:
     )
     notes = [*labels.notes]
     if (count := sum(group.corrected for group in marked)) or replaced:
-        notes.append(f"Corrected episodes: {count:,}. They replace {len(replaced):,} of the model's {len(models):,}.")
+        notes.append(f"Corrections replace {len(replaced):,} of the model's {len(models):,} episodes with {count:,}.")
     if stray := sorted(removed.intersection(one for group in labels.groups for one in group.members), key=id_order):
         notes.append(f"{LABELS_FILE} names {_some(stray)}, whose tracks are gone. Remove their rows before training.")
     never_meet = {group.name for group in labels.groups if len(group.members) > 1} - {group.name for group in marked}
