@@ -50,6 +50,8 @@ class Grouping:
     """Where the model met its limits."""
     terms: str = ""
     """The terms of use of the model that found the groups, if it has any."""
+    actions: Mapping[TrackId, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    """What single people are doing, where that is known. In Social-CAD, it is the activity on a person's own row."""
 
     def __post_init__(self) -> None:
         outliers = set(self.outliers)
@@ -57,11 +59,16 @@ class Grouping:
             raise InputError(f"{both[0]} is both a member of a group and an outlier.")
 
     @classmethod
-    def among(cls, people: Iterable[TrackId], groups: Iterable[Group]) -> "Grouping":
+    def among(
+        cls,
+        people: Iterable[TrackId],
+        groups: Iterable[Group],
+        actions: Mapping[TrackId, tuple[str, ...]] | None = None,
+    ) -> "Grouping":
         """These groups, with everyone else as an outlier."""
         groups = tuple(groups)
         members = {member for group in groups for member in group.members}
-        return cls(groups, tuple(person for person in people if person not in members))
+        return cls(groups, tuple(person for person in people if person not in members), actions=actions or {})
 
     @classmethod
     def by_votes(cls, people: Iterable[TrackId], votes: Iterable[tuple[TrackId, int]]) -> "Grouping":
@@ -115,11 +122,11 @@ class Grouping:
     def at(self, frame: int) -> "Grouping":
         """The groups that hold in this frame, whether or not their members are in view then."""
         held = (one for one in self.groups if one.frames is None or one.frames[0] <= frame <= one.frames[1])
-        return Grouping.among(self.people, held)
+        return Grouping.among(self.people, held, self.actions)
 
     def at_least(self, size: int) -> "Grouping":
         """The members of smaller groups become outliers."""
-        return Grouping.among(self.people, (group for group in self.groups if len(group.members) >= size))
+        return Grouping.among(self.people, (one for one in self.groups if len(one.members) >= size), self.actions)
 
     def within(self, people: Sequence[TrackId]) -> "Grouping":
         """The groups of two or more that are left among these people."""
@@ -131,11 +138,12 @@ class Grouping:
         for group in self.groups:
             if members := tuple(names[member] for member in group.members if member in names):
                 groups.append(replace(group, members=members))
-        return Grouping.among(people, groups)
+        actions = {names[person]: own for person, own in self.actions.items() if person in names}
+        return Grouping.among(people, groups, actions)
 
     def without_outliers(self, activity: str = "") -> "Grouping":
         """Each outlier becomes a group of one."""
-        return Grouping((*self.groups, *(Group((person,), activity) for person in self.outliers)))
+        return Grouping((*self.groups, *(Group((person,), activity) for person in self.outliers)), actions=self.actions)
 
     def __str__(self) -> str:
         lines = [

@@ -101,6 +101,7 @@ def read_annotations(path: Path, sequence: int) -> list[Scene]:
         for label in np.unique(group[rows]):
             members = np.flatnonzero(group[rows] == label)
             groups.append(Group(tuple(ids[member] for member in members), _commonest(activity[rows[members]])))
+        own = {person: (ACTIVITIES[label],) for person, label in zip(ids, activity[rows], strict=True)}
         clips.append(
             Scene.from_boxes(
                 f"{sequence}/{number}",
@@ -108,7 +109,7 @@ def read_annotations(path: Path, sequence: int) -> list[Scene]:
                 ids=tuple(ids),
                 frames=np.array([number]),
                 image_size=image_size_of(sequence),
-                truth=Grouping(tuple(groups)),
+                truth=Grouping(tuple(groups), actions=own),
             )
         )
     recording = _join(str(sequence), clips, labels)

@@ -3,13 +3,14 @@
 from gadjax.evaluation.metrics.cafe import official_file_scores, ranked_scores
 from gadjax.evaluation.metrics.half import half_scores, official_half_scores
 from gadjax.evaluation.metrics.jrdb import grouping_scores
-from gadjax.evaluation.metrics.social_cad import social_cad_scores
+from gadjax.evaluation.metrics.social_cad import prograd_scores, social_cad_scores
 
 __all__ = [
     "grouping_scores",
     "half_scores",
     "official_file_scores",
     "official_half_scores",
+    "prograd_scores",
     "ranked_scores",
     "social_cad_scores",
 ]

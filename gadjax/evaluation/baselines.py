@@ -21,12 +21,17 @@ _EXCERPTS, _EXCERPT_SECONDS = 5, 120
 
 
 def baseline_scores(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene]) -> dict[str, Metrics]:
-    """Those of the distance rule, where there are boxes for it, and of leaving everyone alone."""
+    """Those of the distance rule, where there are boxes for it, and of leaving everyone alone or together."""
     # Episodes are measured in seconds.
     has_rates = data.whole_recording or all(scene.fps for scene in recordings(clips))
     rules = _distance_rules(benchmark, data, clips) if has_rates and any(len(clip.row_box) for clip in clips) else {}
-    alone = with_commonest_activity(benchmark, data, [Grouping((), clip.ids) for clip in clips])
-    return rules | {"everyone_alone": score(benchmark, Results.of(clips, alone, data.activities))}
+    trivial = {"everyone_alone": [Grouping((), clip.ids) for clip in clips]}
+    if benchmark.rewards_one_group:
+        trivial["everyone_together"] = [Grouping.joined(clip.ids, [clip.ids]) for clip in clips]
+    return rules | {
+        name: score(benchmark, Results.of(clips, with_commonest_activity(benchmark, data, found), data.activities))
+        for name, found in trivial.items()
+    }
 
 
 def with_commonest_activity(benchmark: Benchmark, data: DataSet, groupings: Sequence[Grouping]) -> list[Grouping]:

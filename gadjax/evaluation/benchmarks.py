@@ -117,6 +117,8 @@ class Benchmark:
     """These further main scores are shown only where the labels name activities."""
     at_instants: bool = False
     """Groups are compared at each labelled instant, whatever their activities. `score` then has the half metric too."""
+    rewards_one_group: bool = False
+    """Putting everyone together scores well, so that is shown as a baseline too."""
 
     @property
     def selectable(self) -> list[str]:
@@ -152,13 +154,19 @@ BENCHMARKS = {
         files=_TEXT_FILES,
     ),
     "social_cad": Benchmark(
-        {"membership_accuracy": "Membership accuracy", "social_accuracy": "Social accuracy"},
-        lambda results: social_cad.social_cad_scores(results.pairs),
+        {
+            "membership_accuracy": "Membership accuracy",
+            "social_accuracy": "Social accuracy",
+            "prograd_membership_accuracy": "ProGraD's membership",
+            "prograd_social_accuracy": "ProGraD's social",
+        },
+        lambda results: social_cad.social_cad_scores(results.pairs) | social_cad.prograd_scores(results.pairs),
         lambda results, weights: social_cad.resampled(results.pairs, weights),
         None,
         lambda folder, clips, predictions: write_annotations(folder / "predictions", clips, predictions),
         grouping_score=lambda results: social_cad.social_cad_scores(results.pairs)["membership_accuracy"] or 0,
         alone_is_a_group=True,
+        rewards_one_group=True,
     ),
     "groups": Benchmark(
         {"precision": "Precision", "recall": "Recall"},

@@ -10,6 +10,7 @@ _BASELINES = {
     "distance_rule": "Distance rule",
     "default_distance_rule": "Distance rule, untuned",
     "everyone_alone": "Everyone alone",
+    "everyone_together": "Everyone together",
     "commonest_activity": "Commonest activity",
 }
 
@@ -82,6 +83,8 @@ def caveats(metrics: Metrics) -> list[str]:
         notes.append("These are the training clips, so the scores are no measure of accuracy.")
     if metrics["benchmark"] == "jrdb":
         notes.append("Grouping mAP is a weak metric that trivial rules do well on, so read the half metric beside it.")
+    if "prograd_membership_accuracy" in metrics:
+        notes.append("ProGraD's scorer is another metric: only its columns can stand beside that paper's figures.")
     if untrained := metrics.get("activities_not_in_training"):
         notes.append(untrained_activities_note(untrained))
     if any(absent := metrics.get("activities_without_truth", ())):

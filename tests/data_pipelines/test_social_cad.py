@@ -2,6 +2,7 @@ import pytest
 
 from data_pipelines.datasets.social_cad import read_social_cad
 from data_pipelines.errors import InputError
+from data_pipelines.grouping import Grouping
 from tests.builders import REAL_DATA, grouping, needs_real_data
 
 
@@ -10,7 +11,8 @@ def test_dirty_rows(tmp_path):
     rows = ["1 -9 0 9 50 1 0 4 1", "1 20 0 29 50 2 1 4 1", "1 40 0 49 50 5 4 2 7", "461 0 0 9 50 5 4 2 1"]
     (tmp_path / "15_annotations.txt").write_bytes("\r\n".join(rows).replace(" ", "\t").encode())
     first, _ = read_social_cad(tmp_path).splits["test"]
-    assert first.truth == grouping(([4, "4#2"], "Crossing"), ([2], "Walking"))
+    own = {2: ("Walking",), 4: ("NA",), "4#2": ("Crossing",)}
+    assert first.truth == Grouping(grouping(([4, "4#2"], "Crossing"), ([2], "Walking")).groups, actions=own)
     assert (first.name, first.image_size, first.boxes()[0, 1, 0]) == ("15/1", (800, 450), -9)
     assert len(read_social_cad(tmp_path, "paper").clips) == 1
     with pytest.raises(InputError, match=r"seq15: missing frame0001\.jpg, frame0461\.jpg"):
