@@ -1,1 +1,1 @@
-"""Image backbones and their ImageNet weights."""
+"""Image backbones and their pretrained weights."""

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from data_pipelines.errors import InputError
 from gadjax.config.fields import PathUse, Section, setting
 from gadjax.config.relative import RelativeModelSettings
-from gadjax.config.settings import FLOAT32_ON_CPU, PRECISIONS, BackboneModelSettings, DataSettings, Settings
+from gadjax.config.settings import FLOAT32_ON_CPU, PRECISIONS, DataSettings, Settings
+from gadjax.config.vit import VitModelSettings
 
 METHODS = ("grouping_transformer", "arg", "joint", "jrdb_base", "hgc")
 _BUNDLED = RelativeModelSettings()
@@ -25,11 +26,11 @@ class ClipDataSettings(DataSettings):
 
 
 @dataclass(frozen=True)
-class ActivityModelSettings(BackboneModelSettings):
+class ActivityModelSettings(VitModelSettings):
     kind: str = setting("activity", choices=["activity"])
     method: str = setting("grouping_transformer", choices=METHODS, plugin="method")
     frozen_backbone: bool = False
-    """Its feature maps are then computed once, and stored."""
+    """Its feature maps are then computed once and stored, unless it has prompts."""
     crop_size: int = setting(5, above=0)
     """RoIAlign cuts this many cells along each side of a person's box."""
     frames: int = setting(5, above=0)
@@ -66,6 +67,11 @@ class ActivityModelSettings(BackboneModelSettings):
             raise InputError("model.proposals is for the Grouping Transformer.")
         if self.width % math.lcm(4, self.heads):
             raise InputError("model.width must be a multiple of 4 and of model.heads.")
+
+    @property
+    def stores_maps(self) -> bool:
+        """Nothing in the backbone trains, so its feature maps never change."""
+        return self.frozen_backbone and not self.prompts
 
     @property
     def crowd(self) -> RelativeModelSettings:
@@ -123,4 +129,4 @@ class ActivitySettings(Settings):
 
     @property
     def trains_backbone(self) -> bool:
-        return self.needs_pixels and not self.model.frozen_backbone
+        return self.needs_pixels and not self.model.stores_maps

@@ -22,7 +22,7 @@ FORMATS = (
 )
 MIXTURE_SETS = ("jrdb", "social_cad", "eth_ucy", "conversations", "new_cad")
 CONVERSATION_FOLDS = 5
-BACKBONES = ("resnet18", "resnet34", "resnet50", "tiny", "none")
+BACKBONES = ("resnet18", "resnet34", "resnet50", "dinov2_small", "dinov2_base", "tiny", "none")
 PRECISIONS = ("auto", "float32", "bfloat16")
 FLOAT32_ON_CPU = "float32_on_cpu"
 LAST = "last"
@@ -90,7 +90,7 @@ class BackboneModelSettings(ModelSettings):
     backbone: str = setting("resnet18", choices=BACKBONES, plugin="backbone")
     """With none, the model reads positions alone."""
     weights: str = setting("imagenet", path=PathUse.START, on_resume=True)
-    """The backbone's first weights: imagenet, random, or a file."""
+    """The backbone's first weights: imagenet for its pretrained ones, random, or a file."""
 
 
 @dataclass(frozen=True)

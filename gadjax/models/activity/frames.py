@@ -97,6 +97,8 @@ class _FrozenMaps:
         data, frames = self._config.data, self._config.model.frames
         name = hashlib.sha256(b"".join(leaf.tobytes() for leaf in jax.tree.leaves(self._weights))).hexdigest()
         name += str(self._config.plugins.get("backbone", ""))
+        if self._config.model.backbone_heads:  # the one size that the weights don't show
+            name += f" {self._config.model.backbone_heads} heads"
         encode = functools.partial(_feature_maps, self._graph, jax.device_put(self._weights))
         folder, shape = Path(data.records).expanduser(), feature_map_shape(self._config)
         maps = FrameFeatures(self._clips, folder, data.image_size, frames, self._flips, name, shape, encode)

@@ -63,7 +63,7 @@ class ActivityObjective:
             config.seed,
             step,
             flips=config.data.flip,
-            fixed_frames=config.needs_pixels and config.model.frozen_backbone,
+            fixed_frames=config.needs_pixels and config.model.stores_maps,
         )
 
     def _batch(
@@ -84,7 +84,7 @@ class ActivityObjective:
         sample, pixels = evaluation_sample([nobody] * size, size, frames, 0), None
         if config.needs_pixels:
             pixels = np.zeros((size, frames, height, width, 3), np.uint8)
-            if config.model.frozen_backbone:
+            if config.model.stores_maps:
                 pixels = np.zeros((size, frames, *feature_map_shape(config)), np.float16)
         inputs = clip_inputs(sample, pixels, self.proposer, people)
         return [(inputs, clip_labels(sample, self.activities, config.model.min_group_size, people))]

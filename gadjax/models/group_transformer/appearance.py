@@ -1,7 +1,6 @@
 """The frozen backbone that turns crops into GroupTransformer's appearance features."""
 
 import functools
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import cast
@@ -41,8 +40,8 @@ def feature_width(config: GroupTransformerSettings) -> int:
     """That of a crop's flattened feature map, and 0 without appearance."""
     if not config.needs_pixels:
         return 0
-    backbone = nnx.eval_shape(lambda: _backbone(config))
-    return backbone.channels * math.prod(math.ceil(side / backbone.stride) for side in CROP_SIZE)
+    crop = np.zeros((1, *CROP_SIZE[::-1], 3), np.uint8)
+    return jax.eval_shape(lambda: _backbone(config)(jnp.asarray(crop), None)).size
 
 
 def crop_encoder(

@@ -65,7 +65,7 @@ class Method(nnx.Module, Generic[Predicted, Scored]):
     def __call__(self, clips: Clips, keys: Key[Array, " B"] | None = None, peers: Peers | None = None) -> Predicted:
         """With a dropout key for each clip, it runs in training mode."""
         if self.backbone is not None and clips.frames is not None and clips.frames.dtype == jnp.uint8:
-            learns = keys is not None and not self.settings.frozen_backbone
+            learns = keys is not None and not self.settings.stores_maps
             population = Population(jnp.ravel(clips.real_frames), peers) if learns else None
             maps = self.backbone(jax.lax.collapse(jnp.asarray(clips.frames), 0, 2), population)
             clips = clips._replace(frames=maps.reshape(*clips.real_frames.shape, *maps.shape[1:]))

@@ -48,7 +48,7 @@ def build_method(config: ActivitySettings, activities: tuple[str, ...], seed: in
     precision = precision_on(target_platform(), config)
     if config.needs_pixels:
         backbone = build_backbone(config, precision, rngs)
-        if model.frozen_backbone:
+        if model.stores_maps:
             freeze(cast(nnx.Module, backbone))
     blueprint = Blueprint(model, len(activities), backbone, activation_type(precision))
     if model.method in _BUILT_IN:
