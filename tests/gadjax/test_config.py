@@ -11,6 +11,7 @@ from gadjax.config.activity import METHODS
 from gadjax.config.files import SHIPPED
 from gadjax.config.parsing import flatten, settings_of
 from gadjax.config.settings import BACKBONES, FORMATS
+from gadjax.config.vit import VITS
 from gadjax.data.readers import READERS
 from gadjax.models.activity.methods import table
 
@@ -145,5 +146,5 @@ def test_a_config_file_as_the_manual_writes_it_and_one_with_only_a_few_keys(tmp_
 
 
 def test_the_names_that_the_settings_offer_are_those_that_can_be_built():
-    assert set(METHODS) == set(table._BUILT_IN) and set(BACKBONES) == {*ARCHITECTURES, "none"}
+    assert set(METHODS) == set(table._BUILT_IN) and set(BACKBONES) == {*ARCHITECTURES, *VITS, "none"}
     assert set(FORMATS) == {*READERS, "mixture"}
