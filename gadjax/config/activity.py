@@ -9,7 +9,7 @@ from gadjax.config.relative import RelativeModelSettings
 from gadjax.config.settings import FLOAT32_ON_CPU, PRECISIONS, DataSettings, Settings
 from gadjax.config.vit import VitModelSettings
 
-METHODS = ("grouping_transformer", "arg", "joint", "jrdb_base", "hgc")
+METHODS = ("grouping_transformer", "arg", "joint", "jrdb_base", "hgc", "prograd")
 _BUNDLED = RelativeModelSettings()
 
 
@@ -63,6 +63,8 @@ class ActivityModelSettings(VitModelSettings):
         super().__post_init__()
         if self.method == "hgc" and self.backbone == "none":
             raise InputError("HGC reads only the frames, so it needs a model.backbone.")
+        if self.method == "prograd" and self.backbone == "none":
+            raise InputError("ProGraD knows people only by their pixels, so it needs a model.backbone.")
         if self.proposals and self.method != "grouping_transformer":
             raise InputError("model.proposals is for the Grouping Transformer.")
         if self.width % math.lcm(4, self.heads):
@@ -88,7 +90,7 @@ class ActivityModelSettings(VitModelSettings):
 @dataclass(frozen=True)
 class LossSettings(Section):
     action: float = setting(1.0, least=0)
-    """This and the next three weigh the Grouping Transformer's losses. The baselines have weights of their own."""
+    """This and the next three weigh the Grouping Transformer's and ProGraD's losses. The baselines have their own."""
     activity: float = setting(1.0, least=0)
     membership: float = setting(5.0, least=0)
     consistency: float = setting(2.0, least=0)

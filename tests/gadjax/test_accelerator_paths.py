@@ -173,7 +173,7 @@ def test_training_and_scoring_keep_float32_products_true(config, overrides, no_d
 
 @pytest.mark.parametrize(
     ("method", "platform"),
-    [(method, "cuda") for method in ("grouping_transformer", "arg", "joint", "jrdb_base", "hgc")]
+    [(method, "cuda") for method in ("grouping_transformer", "arg", "joint", "jrdb_base", "hgc", "prograd")]
     + [("grouping_transformer", "tpu")],
 )
 def test_so_do_the_public_modules_under_the_users_own_gradient(method, platform, no_default_precision):

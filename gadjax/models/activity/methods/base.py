@@ -50,6 +50,10 @@ class Method(nnx.Module, Generic[Predicted, Scored]):
 
     def __init__(self, blueprint: Blueprint, rngs: nnx.Rngs) -> None:
         self.settings, self.backbone, self.dtype = blueprint.settings, blueprint.backbone, blueprint.dtype
+        self.add_feature_layers(rngs)
+
+    def add_feature_layers(self, rngs: nnx.Rngs) -> None:
+        """These bring crops, boxes and feature maps to the model's width."""
         width = self.settings.width
         if self.backbone is not None:
             self.crop_embedding = linear(self.backbone.channels * self.settings.crop_size**2, width, rngs, self.dtype)

@@ -26,6 +26,11 @@ def xavier_linear(inputs: int, outputs: int, dtype: DTypeLike, rngs: nnx.Rngs) -
     return nnx.Linear(inputs, outputs, kernel_init=nnx.initializers.xavier_uniform(), dtype=dtype, rngs=rngs)
 
 
+def layer_norm(width: int, rngs: nnx.Rngs) -> nnx.LayerNorm:
+    """It has PyTorch's epsilon."""
+    return nnx.LayerNorm(width, epsilon=1e-5, rngs=rngs)
+
+
 def centres_of(boxes: Float[Tensor, "... 4"]) -> Float[Array, "... 2"]:
     return jnp.add(boxes[..., :2], boxes[..., 2:]) / 2
 

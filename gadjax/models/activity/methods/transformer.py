@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float
 
 from gadjax.config.activity import ActivityModelSettings
 from gadjax.models.activity.methods.attention import Attention
-from gadjax.models.activity.methods.layers import xavier_linear
+from gadjax.models.activity.methods.layers import layer_norm, xavier_linear
 from gadjax.ops.tiles import row_by_row
 
 Memory = tuple[Float[Array, "T S D"], Float[Array, "T S D"]]
@@ -35,8 +35,8 @@ class GroupingLayer(nnx.Module):
         )
         self.linear1 = xavier_linear(width, settings.feed_forward, dtype, rngs)
         self.linear2 = xavier_linear(settings.feed_forward, width, dtype, rngs)
-        self.norm1, self.norm2, self.norm4 = (_layer_norm(width, rngs) for _ in range(3))
-        self.norm3 = _layer_norm(width, rngs) if has_memory else None
+        self.norm1, self.norm2, self.norm4 = (layer_norm(width, rngs) for _ in range(3))
+        self.norm3 = layer_norm(width, rngs) if has_memory else None
 
     def __call__(
         self,
@@ -69,14 +69,10 @@ class GroupingLayer(nnx.Module):
         return self.norm4(state + dropout(row_by_row(self.linear2, hidden)))
 
 
-def _layer_norm(width: int, rngs: nnx.Rngs) -> nnx.LayerNorm:
-    return nnx.LayerNorm(width, epsilon=1e-5, rngs=rngs)
-
-
 class GroupingTransformer(nnx.Module):
     def __init__(self, settings: ActivityModelSettings, dtype: DTypeLike, rngs: nnx.Rngs) -> None:
         self.layers = nnx.List(GroupingLayer(settings, dtype, rngs) for _ in range(settings.layers))
-        self.norm = _layer_norm(settings.width, rngs)
+        self.norm = layer_norm(settings.width, rngs)
 
     def __call__(
         self,
