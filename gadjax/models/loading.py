@@ -24,9 +24,9 @@ Overrides = Mapping[str, object]
 def stored_settings(name: str | Path | None, overrides: Overrides) -> Settings:
     """Its config. That of a released checkpoint depends on the overrides, which say what the file can't."""
     if isinstance(source := model_source(name), Path):
-        from gadjax.models.activity.released import ReleasedCheckpoint
+        from gadjax.models.activity.released import read_released
 
-        return ReleasedCheckpoint.read(source).settings(overrides)
+        return read_released(source).settings(overrides)
     return source.read().settings()
 
 
@@ -38,9 +38,9 @@ def load_trained(
     if precision and (isinstance(source, Path) or isinstance(source.read().settings(), ActivitySettings)):
         overrides = {"model.precision": precision, **overrides}
     if isinstance(source, Path):
-        from gadjax.models.activity.released import ReleasedCheckpoint
+        from gadjax.models.activity.released import read_released
 
-        return cast(SomeModel, ReleasedCheckpoint.read(source).model(overrides))
+        return cast(SomeModel, read_released(source).model(overrides))
 
     stored = source.read()
     settings = changed(stored.settings(), overrides, is_stored=True)

@@ -12,7 +12,7 @@ from safetensors.numpy import save_file
 import gadjax
 from gadjax.models.activity.batches import ClipLabels, Clips
 from gadjax.models.activity.losses import clip_losses, match_groups
-from gadjax.models.activity.released import released_key
+from gadjax.models.activity.released.cafe import released_key
 from tests.margins import Margin, Results, largest_error
 from tests.oracles.activity_model import recipe
 

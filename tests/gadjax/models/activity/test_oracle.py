@@ -8,7 +8,7 @@ from safetensors.numpy import save_file
 
 import gadjax
 from data_pipelines.datasets.cafe import ACTIVITIES
-from gadjax.models.activity.released import released_key
+from gadjax.models.activity.released.cafe import released_key
 from gadjax.models.kinds import outline_of
 from tests.builders import settings_for
 from tests.gadjax.models.activity import oracle
