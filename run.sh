@@ -7,7 +7,7 @@ cd "$(dirname "$0")"
 
 if ! cmp -s pyproject.toml .venv/installed.toml; then
     echo "Installing gadjax into .venv"
-    "${PYTHON:-python3}" -m venv .venv
+    "${PYTHON:-python$(cat .python-version)}" -m venv .venv
     .venv/bin/python -m pip install --quiet --editable ".[dev]"
     cp pyproject.toml .venv/installed.toml
 fi

@@ -1,4 +1,3 @@
-import importlib.metadata
 import os
 
 import pytest
@@ -8,8 +7,6 @@ os.environ["JAX_NUM_CPU_DEVICES"] = "4"
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
 # Most tests run a tiny program once, so compiling is their cost. These flags cut it to a fifth.
 QUICK_COMPILING = ["--xla_backend_optimization_level=0", "--xla_cpu_parallel_codegen_split_count=1"]
-if importlib.metadata.version("jaxlib").startswith("0.10."):
-    QUICK_COMPILING.append("--xla_cpu_use_fusion_emitters=false")  # later versions have dropped it
 os.environ.setdefault("XLA_FLAGS", " ".join(QUICK_COMPILING))
 # Tests share compiled programs with each other, and not with the user's cache.
 os.environ.setdefault(
