@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from data_pipelines.dataset import SPLITS, DataSet
-from data_pipelines.datasets.cafe import read_cafe
+from data_pipelines.datasets.cafe import SYNTHETIC_MARK, read_cafe
 from data_pipelines.datasets.caviar import read_caviar
 from data_pipelines.datasets.collective import read_cad_dense, read_new_cad
 from data_pipelines.datasets.eth_ucy import read_eth_ucy
@@ -40,12 +40,19 @@ def read_format(settings: Settings, pixels: bool) -> DataSet:
     """It has all three splits, some of which may be empty."""
     root, name = Path(settings.data.root).expanduser(), settings.data.format
     if name in READERS:
-        return READERS[name](root, settings.data, pixels)
+        return _marked_if_synthetic(READERS[name](root, settings.data, pixels), root)
     plugin = plugin_named(ReaderPlugin, name)
     data = plugin.read(root, settings.data, pixels, plugin.own_settings(settings))
     for split in data.splits:
         check_choice(f"A split of the reader {name}", split, SPLITS)
     return dataclasses.replace(data, splits={split: list(data.splits.get(split, ())) for split in SPLITS})
+
+
+def _marked_if_synthetic(data: DataSet, root: Path) -> DataSet:
+    if data.synthetic or not (root / SYNTHETIC_MARK).exists():
+        return data
+    # A reader's notes would count what this lacks of the real set.
+    return dataclasses.replace(data, name=f"Stand-in for {data.name}", synthetic=True, notes=(), protocol="")
 
 
 def _read_cafe(root: Path, data: DataSettings, pixels: bool) -> DataSet:
