@@ -44,8 +44,14 @@ def run_experiment(
     export: ExportFolder | None = None,
     is_lead: bool = True,
     blur: bool = False,
+    timed: bool = False,
 ) -> Metrics:
-    """Returns what `report/metrics.json` holds. Of several processes, only the lead writes anything but checkpoints."""
+    """Returns what `report/metrics.json` holds. Of several processes, only the lead writes anything but checkpoints.
+
+    If it is `timed`, the scored clips are grouped a second time, to measure how long that takes.
+    """
+    if isinstance(settings, ActivitySettings) and settings.data.across_windows:
+        raise InputError("data.across_windows is for gadjax evaluate. Training always takes one window at a time.")
     if workdir.has_checkpoints():
         settings = as_resumed(settings, workdir.read().settings())
     data = read_data(settings)
@@ -74,7 +80,7 @@ def run_experiment(
         wait_for_all("starting model opened")
         if export is not None and is_lead:
             export.write(model.config, model.activities, model.network, model.origin)
-        evaluation = _scored(model, start, data, store, data.reported_split)
+        evaluation = _scored(model, start, data, store, data.reported_split, timed)
         if is_lead:
             write_report(workdir.report, evaluation, read_log(workdir.log), blur=blur)
         wait_for_all("report written")
@@ -110,10 +116,14 @@ def _trained(settings: Settings, data: DataSet, store: object, workdir: Workdir,
     return dataclasses.replace(model, origin=run.origin())
 
 
-def _scored(model: SomeModel, start: SomeModel | None, data: DataSet, store: object, split: str) -> Evaluation:
-    from gadjax.evaluation.of_models import score_model, with_starting_model
+def _scored(
+    model: SomeModel, start: SomeModel | None, data: DataSet, store: object, split: str, timed: bool
+) -> Evaluation:
+    from gadjax.evaluation.of_models import score_model, with_inference_time, with_starting_model
 
     evaluation = score_model(model, data, store, split)
+    if timed:
+        evaluation = with_inference_time(evaluation, model, store)
     if start is None:
         return evaluation
     return with_starting_model(evaluation, start, kind_of(start.config).store(start.config, evaluation.data))
@@ -132,6 +142,7 @@ def evaluate_trained(
     out: Path | None,
     workdir: Workdir | None = None,
     blur: bool = False,
+    timed: bool = False,
 ) -> Scored:
     """This scores the model on the data set of its own config, or on the one that the overrides name.
 
@@ -149,7 +160,8 @@ def evaluate_trained(
         report_folder(out, benchmark_named(data.benchmark, settings)).check()
 
     model = reconfigured(model, settings)
-    evaluation = _scored(model, model_before_fine_tuning(model), data, kind_of(settings).store(settings, data), split)
+    store = kind_of(settings).store(settings, data)
+    evaluation = _scored(model, model_before_fine_tuning(model), data, store, split, timed)
     if out is not None:
         write_report(out, evaluation, read_log(workdir.log) if workdir else (), blur=blur)
     return Scored(evaluation.metrics, out)

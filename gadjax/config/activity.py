@@ -17,6 +17,8 @@ _BUNDLED = RelativeModelSettings()
 class ClipDataSettings(DataSettings):
     clip_seconds: float = setting(6.0, above=0)
     """The window that longer scenes are cut into."""
+    across_windows: bool = False
+    """In evaluation: score whole recordings, as the pair models do, by following the groups from window to window."""
     flip: bool = False
     """Mirror half of the training clips."""
     image_size: tuple[int, int] = setting((1280, 720), least=32)

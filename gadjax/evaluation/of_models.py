@@ -1,6 +1,7 @@
 """The scores of a trained model on a split of a data set."""
 
 import dataclasses
+import time
 from collections.abc import Sequence
 
 import jax
@@ -17,6 +18,7 @@ from gadjax.evaluation.benchmarks import Benchmark, Results, benchmark_named, sc
 from gadjax.evaluation.metrics.scores import Metrics
 from gadjax.evaluation.motions import motion_scores
 from gadjax.evaluation.of_predictions import Evaluation, activities_not_in_training, score_predictions
+from gadjax.evaluation.published import SECONDS
 from gadjax.evaluation.sharing import shared_out
 from gadjax.models.base import SomeModel
 
@@ -49,6 +51,14 @@ def score_model(model: SomeModel, data: DataSet, store: object, split: str) -> E
     return dataclasses.replace(evaluation, metrics=metrics)
 
 
+def with_inference_time(evaluation: Evaluation, model: SomeModel, store: object) -> Evaluation:
+    """Scoring has compiled every program, so a second pass takes only reading, the network and the clustering."""
+    started = time.perf_counter()
+    _found(model, evaluation.data, evaluation.clips, store)
+    seconds = (time.perf_counter() - started) / len(evaluation.clips)
+    return dataclasses.replace(evaluation, metrics=evaluation.metrics | {SECONDS: seconds})
+
+
 def with_starting_model(evaluation: Evaluation, start: SomeModel, store: object) -> Evaluation:
     """The scores from before fine-tuning are added, on the same clips."""
     data, benchmark = evaluation.data, evaluation.benchmark
@@ -75,6 +85,8 @@ def _judged_activities(model: SomeModel) -> tuple[str, ...]:
 
 
 def _found(model: SomeModel, data: DataSet, clips: Sequence[Scene], store: object) -> list[Grouping]:
+    if isinstance(model.config, ActivitySettings) and model.config.data.across_windows and data.benchmark == "groups":
+        return shared_out(lambda own: [model.predict(scene, whole_recording=True) for scene in own], clips)
     return shared_out(lambda own: model.predict_clips(own, store, data.whole_recording), clips)
 
 

@@ -81,6 +81,8 @@ def check_has_groups(settings: Settings, data: DataSet) -> None:
 
 def _as_windows(settings: ActivitySettings, data: DataSet) -> DataSet:
     """Whole recordings are cut into windows. Café and Social-CAD come as clips."""
+    if data.benchmark == "groups" and settings.data.across_windows:
+        return _as_recordings(data, "data.across_windows")
     if data.benchmark == "groups":
         seconds = settings.data.clip_seconds
         cause = f"the activity model gives each person one group for each window of {seconds:g} s"
