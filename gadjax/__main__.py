@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from gadjax import compare, evaluate, export, plan, predict, prepare, render, train
+from gadjax import compare, evaluate, export, plan, predict, prepare, render, reproduce, train
 from gadjax.cli.running import run_as_program
 
 VERBS = {
@@ -14,6 +14,7 @@ VERBS = {
     "prepare": (prepare.main, "check a data set, draw its labels and build its records"),
     "evaluate": (evaluate.main, "score a model, or a file of predictions"),
     "compare": (compare.main, "put the scores of several runs in one table"),
+    "reproduce": (reproduce.main, "train and score all that a paper's table needs, and write it"),
     "export": (export.main, "write a model as one small folder"),
 }
 

@@ -18,7 +18,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         parser.error("compare takes no --config.KEY")
 
     from gadjax.evaluation.comparison import compare
-    from gadjax.report.comparison import as_markdown, write_comparison
+    from gadjax.report.comparison import write_comparison
+    from gadjax.report.score_tables import as_markdown
 
     write_comparison(options.out, tables := compare(options.runs))
     print(f"{as_markdown(tables)}\nTables: {options.out / 'comparison.html'}, .md, .csv and .tex")

@@ -19,11 +19,12 @@ SOURCES = {
     for path in (ROOT / package).rglob("*.py")
 }
 TREES = {name: ast.parse(path.read_text()) for name, path in SOURCES.items()}
-VERBS = ["train", "prepare", "evaluate", "predict", "compare", "export", "plan", "render"]
+VERBS = ["train", "prepare", "evaluate", "predict", "compare", "export", "plan", "render", "reproduce"]
 LAYERS = [
     ["__main__"],
     VERBS,
     ["cli", ""],
+    ["reproducing"],
     ["api"],
     ["experiment", "planning", "predicting"],
     ["report"],

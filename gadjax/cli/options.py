@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from data_pipelines.errors import InputError, check_local, path_suggestion
@@ -48,6 +48,10 @@ def add_cluster(parser: argparse.ArgumentParser, title: str) -> None:
     add("--process", type=int, metavar="I", default=os.environ.get("JAX_PROCESS_ID"), help="this one, from 0")
 
 
+def as_options(overrides: Mapping[str, str]) -> list[str]:
+    return [f"{_PREFIX}{key}={value}" for key, value in overrides.items()]
+
+
 def parse(
     parser: argparse.ArgumentParser, argv: Sequence[str] | None, trains: bool = False
 ) -> tuple[argparse.Namespace, dict[str, str]]:
@@ -71,6 +75,9 @@ def parse(
         else:
             others.append(word)
     options = parser.parse_args(others)
+    if getattr(options, "directory", None):
+        options.plugin = [file.resolve() for file in options.plugin]
+        os.chdir(options.directory)
     if "config" in options:
         options.workdir = options.workdir or Path("runs") / Path(options.config).stem
         overrides |= {"train.init": options.init} if options.init else {}

@@ -11,7 +11,7 @@ from gadjax.cli.process import restart_with_huge_pages
 from gadjax.cli.signals import INTERRUPTED, TERMINATED, CutShort, end_at_once, no_lost_signals, on_sigterm
 from gadjax.training.errors import DivergedError, Terminated, is_out_of_memory, out_of_memory_message
 
-_MISTAKE, _FAILURE = 2, 1
+_MISTAKE, FAILURE = 2, 1
 
 
 def run_as_program(main: Callable[[], None]) -> None:
@@ -32,7 +32,7 @@ def command() -> Iterator[None]:
         with on_sigterm(end_at_once), no_lost_signals():
             yield
     except (InputError, OSError, DivergedError) as error:
-        _exit(f"error: {error}", _FAILURE if isinstance(error, DivergedError) else _MISTAKE)
+        _exit(f"error: {error}", FAILURE if isinstance(error, DivergedError) else _MISTAKE)
     except Terminated as stop:
         _exit(str(stop), TERMINATED)
     except KeyboardInterrupt:
@@ -41,7 +41,7 @@ def command() -> Iterator[None]:
     except Exception as error:
         if not is_out_of_memory(error):
             raise
-        _exit(f"error: {out_of_memory_message(error)}", _FAILURE)
+        _exit(f"error: {out_of_memory_message(error)}", FAILURE)
 
 
 def _exit(message: str, status: int) -> NoReturn:

@@ -4,8 +4,8 @@ import json
 import os
 import re
 import statistics
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from data_pipelines.errors import InputError
@@ -28,6 +28,8 @@ class Row:
     means: list[float | None]
     deviations: list[float | None]
     """The sample's standard deviation over two seeds or more."""
+    labels: tuple[str, ...] = ()
+    """These texts follow the title, under the table's `label_titles`."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class ScoreTable:
     columns: dict[str, str]
     rows: list[Row]
     notes: list[str]
+    label_titles: tuple[str, ...] = ()
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """A column's key -> the heading that it shares with its neighbours."""
+    shows_seeds: bool = True
 
 
 def compare(paths: Sequence[Path]) -> list[ScoreTable]:
@@ -95,19 +101,27 @@ def _titles(recipes: Sequence[dict[Path, Metrics]]) -> list[str]:
     ]
 
 
-def _row(title: str, scores: Sequence[Metrics], keys: Sequence[str], seeds: Sequence[int | None] = ()) -> Row:
+def row_of_scores(
+    title: str,
+    scores: Sequence[Metrics],
+    keys: Sequence[str],
+    seeds: Sequence[int | None] = (),
+    labels: tuple[str, ...] = (),
+) -> Row:
+    """Each key gets its mean and spread over those of the `scores` that have it."""
     columns = [[one[key] for one in scores if one.get(key) is not None] for key in keys]
     return Row(
         title,
         sorted(seed for seed in seeds if seed is not None),
         [statistics.fmean(values) if values else None for values in columns],
         [statistics.stdev(values) if len(values) > 1 else None for values in columns],
+        labels,
     )
 
 
 def _row_of_seeds(title: str, runs: Sequence[Metrics], keys: Sequence[str], part: str = "") -> Row:
     """`part` names the scores within each run's, such as `official`."""
-    return _row(title, [run[part] if part else run for run in runs], keys, [run.get("seed") for run in runs])
+    return row_of_scores(title, [run[part] if part else run for run in runs], keys, [run.get("seed") for run in runs])
 
 
 def _baselines(runs: dict[Path, Metrics], keys: Sequence[str]) -> list[Row]:
@@ -116,7 +130,7 @@ def _baselines(runs: dict[Path, Metrics], keys: Sequence[str]) -> list[Row]:
     for some in choices:
         path, metrics = next(iter(some.items()))
         suffix = f" ({path.name})" if len(choices) > 1 else ""
-        rows += [_row(title + suffix, [scores], keys) for title, scores in baseline_rows(metrics).items()]
+        rows += [row_of_scores(title + suffix, [scores], keys) for title, scores in baseline_rows(metrics).items()]
     return rows
 
 
@@ -138,7 +152,7 @@ def _table(runs: dict[Path, Metrics]) -> ScoreTable:
     if official_rows:
         rows += official_rows
         for title, figures in quoted.items():
-            rows.append(_row(f"{title} (quoted)", [dict(zip(keys, figures, strict=False))], keys))
+            rows.append(row_of_scores(f"{title} (quoted)", [dict(zip(keys, figures, strict=False))], keys))
         notes.append(
             f"Quoted figures are from {SOURCE}, with pixels. Only the official rows can be compared with them."
         )

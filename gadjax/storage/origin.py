@@ -8,7 +8,7 @@ from gadjax.config.settings import Settings
 
 Origin = dict[str, str]
 """For each setting that names weights, this has a name such as `bundled`, or else a fingerprint of the files."""
-_NAMES = ("bundled", "imagenet", "random")
+NAMED_WEIGHTS = ("bundled", "imagenet", "random")
 
 
 def origin_of(settings: Settings) -> Origin:
@@ -21,7 +21,7 @@ def origin_of(settings: Settings) -> Origin:
 
 
 def _weights_named(name: str) -> str:
-    if name in _NAMES:
+    if name in NAMED_WEIGHTS:
         return name
     path = Path(name).expanduser()
     # A workdir gives its newest best checkpoint, or else its newest.

@@ -1,0 +1,1 @@
+"""Tables of many runs: the papers', and a user's own sweeps."""

@@ -1,0 +1,35 @@
+"""These tables are in neither paper. docs/results.md has their scores."""
+
+from gadjax.reproducing.design import ColumnGroup, MethodRow, Recipe, TableDesign
+from gadjax.reproducing.tables.cafe import CLUSTERING_METHODS, OURS, clustering_row
+from gadjax.reproducing.tables.recipes import BUNDLED, JRDB_ACT_POSITIONS, SOCIAL_CAD_POSITIONS
+
+_DEMO = Recipe("demo")
+_FOLDS = tuple(ColumnGroup(f"fold{fold}", f"Fold {fold}", {"data.fold": fold}) for fold in range(4))
+
+DEMO = TableDesign(
+    "The methods and the ablations, on the generated café",
+    rows=(
+        MethodRow("grouping_transformer", OURS, _DEMO),
+        MethodRow("4_tokens", "with 4 tokens", _DEMO, {"model.tokens": 4}),
+        MethodRow("no_self_attention", "without self-attention", _DEMO, {"model.self_attention": False}),
+        MethodRow(
+            "no_cross_attention", "without cross-attention", _DEMO, {"model.cross_attention": False}, needs_pixels=True
+        ),
+        MethodRow("no_grouping_attention", "without grouping attention", _DEMO, {"model.grouping_attention": False}),
+        MethodRow("no_distance_mask", "without the distance mask", _DEMO, {"model.distance_limit": 2}),
+        MethodRow("no_consistency_loss", "without the consistency loss", _DEMO, {"loss.consistency": 0}),
+        *(clustering_row(method, _DEMO) for method in CLUSTERING_METHODS),
+        MethodRow("hgc", "HGC", _DEMO, {"model.method": "hgc"}, needs_pixels=True),
+    ),
+)
+
+
+def _folds(data: str, recipe: Recipe, scores: dict[str, str]) -> TableDesign:
+    """The shipped weights have seen every fold, so each fold trains a model of its own for the proposals."""
+    row = MethodRow("proposals", f"{OURS} with proposals", recipe, proposals=BUNDLED)
+    return TableDesign(f"Proposals, on four folds of {data}'s training split", (row,), _FOLDS, scores)
+
+
+SOCIAL_CAD_FOLDS = _folds("Social-CAD", SOCIAL_CAD_POSITIONS, {"membership_accuracy": "Membership", "f1": "Half F1"})
+JRDB_ACT_FOLDS = _folds("JRDB-Act", JRDB_ACT_POSITIONS, {"grouping_map": "mAP", "f1": "Half F1"})
