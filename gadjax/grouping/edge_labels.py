@@ -7,10 +7,12 @@ from collections.abc import Iterable
 import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from data_pipelines.geometry.neighbours import Pairs
 from gadjax.grouping.spectral import spectral_labels
+
+_MANY_EDGES = 100_000
 
 
 def label_propagation(
@@ -24,6 +26,8 @@ def label_propagation(
     edges, affinity = edges[kept], affinity[kept]
     thresholds = _rising_thresholds(affinity, step)
     thresholds_passed = np.searchsorted(thresholds, affinity, "right")
+    if len(edges) > _MANY_EDGES:
+        edges, thresholds_passed = _strongest_forest(people, edges, thresholds_passed)
     strongest_first = np.argsort(-thresholds_passed)
     ranked = zip(thresholds_passed[strongest_first].tolist(), edges[strongest_first].tolist(), strict=True)
 
@@ -44,6 +48,13 @@ def _rising_thresholds(affinity: Float[np.ndarray, " E"], step: float) -> list[f
         # Near 1, the step may be too small to change a float.
         thresholds.append(max(last + (1 - last) * step, np.nextafter(last, 2)))
     return thresholds
+
+
+def _strongest_forest(people: int, edges: Pairs, level: Int[np.ndarray, " E"]) -> tuple[Pairs, Int[np.ndarray, " F"]]:
+    """A maximum spanning forest has the graph's components at every threshold, and fewer edges than people."""
+    ceiling = level.max() + 1
+    forest = minimum_spanning_tree(sparse.csr_array((ceiling - level, tuple(edges.T)), shape=(people, people))).tocoo()
+    return np.column_stack([forest.row, forest.col]), ceiling - forest.data.astype(int)
 
 
 def _merge(component_of: list[list[int]], edges: Iterable[list[int]]) -> list[list[int]]:

@@ -66,10 +66,18 @@ class LabelPropagation:
     threshold: float
     max_size: int
     step: float
+    on_logits: bool = False
+    """The bar rises to a logit of 1, as in S3R2, so it never parts a pair whose probability is above 0.73."""
 
     def __call__(self, scores: PairScores) -> list[Group]:
-        graph = len(scores.people), scores.edges, scores.affinity
-        return _labelled_groups(scores, label_propagation(*graph, self.threshold, self.max_size, self.step))
+        from scipy.special import logit
+
+        edges, strength, lowest = scores.edges, scores.affinity, self.threshold
+        if self.on_logits:
+            kept = scores.affinity > self.threshold
+            edges, strength, lowest = edges[kept], np.minimum(logit(strength[kept]), 1), -np.inf
+        labels = label_propagation(len(scores.people), edges, strength, lowest, self.max_size, self.step)
+        return _labelled_groups(scores, labels)
 
 
 @dataclass(frozen=True)
