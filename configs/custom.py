@@ -12,6 +12,7 @@ from data_pipelines.errors import check_choice
 from gadjax.config import shipped_config
 
 _RECIPES = {"activity": "cafe", "relative": "crowd", "group_transformer": "panda"}
+_RECIPES |= {kind: kind for kind in ("s3r2", "gnn_gru", "dis_mat", "g2l")}
 
 
 def get_config(kind: str = "activity", fine_tuning: bool = False) -> ConfigDict:

@@ -22,7 +22,7 @@ from gadjax.evaluation.benchmarks import benchmark_named
 from gadjax.evaluation.metrics.scores import Metrics
 from gadjax.evaluation.of_predictions import Evaluation, activities_not_in_training
 from gadjax.evaluation.summary import untrained_activities_note
-from gadjax.models.base import SomeModel
+from gadjax.models.base import Pretraining, SomeModel
 from gadjax.models.clips import check_has_groups
 from gadjax.models.kinds import kind_of, outline_of
 from gadjax.models.loading import load_trained, model_before_fine_tuning, reconfigured
@@ -35,6 +35,8 @@ from gadjax.training.log import read_log
 
 if TYPE_CHECKING:
     from flax import nnx
+
+_TUNED_THRESHOLD = "clustering.tuned_threshold"
 
 
 def run_experiment(
@@ -90,6 +92,9 @@ def run_experiment(
 def _trained(settings: Settings, data: DataSet, store: object, workdir: Workdir, hooks: Hooks) -> SomeModel:
     """The checkpoint that validation chooses, after the training that is still to do."""
     from gadjax.evaluation.of_models import validation_scores
+    from gadjax.evaluation.thresholds import tuned
+    from gadjax.ops.processes import is_lead
+    from gadjax.storage.arrays import has_weights
     from gadjax.storage.checkpoints import restore_network
     from gadjax.training.loop import Trainee, train
 
@@ -102,18 +107,44 @@ def _trained(settings: Settings, data: DataSet, store: object, workdir: Workdir,
     activities = data.activities if kind.names_activities else ()
 
     def validate(network: "nnx.Module") -> dict[str, float | None]:
-        return validation_scores(kind.model(settings, network, activities, None), data, store)
+        return validation_scores(tuned(kind.model(settings, network, activities, None), data, store), data, store)
+
+    def first_network() -> "nnx.Module":
+        network = kind.first_network(settings, activities, load_trained)
+        if (stage := kind.pretraining(settings, data)) is not None:
+            _pretrain(network, stage, workdir.pretraining, hooks)
+        return network
 
     trainee = Trainee(
         outline_of(settings, activities),
-        first_network=lambda: kind.first_network(settings, activities, load_trained),
+        first_network,
         objective=lambda network: kind.objective(settings, network, data, store),
         validate=validate if data.splits["validation"] and settings.train.select_by != LAST else None,
     )
-    train(trainee, settings, workdir, hooks)
+    if has_weights(trainee.outline):
+        train(trainee, settings, workdir, hooks)
     network = outline_of(settings, activities)
-    model = kind.model(settings, network, activities, restore_network(workdir, network))
+    model = tuned(kind.model(settings, network, activities, restore_network(workdir, network)), data, store)
+    if (threshold := model.config.by_key().get(_TUNED_THRESHOLD)) is not None and is_lead():
+        workdir.note_setting(_TUNED_THRESHOLD, threshold)
     return dataclasses.replace(model, origin=run.origin())
+
+
+def _pretrain(network: "nnx.Module", stage: Pretraining, workdir: Workdir, hooks: Hooks) -> None:
+    """The stage is finished from its own checkpoints, and the network takes what it has learned."""
+    from flax import nnx
+
+    from gadjax.models.warm_start import take_weights
+    from gadjax.storage.checkpoints import restore_network
+    from gadjax.training.loop import Trainee, train
+
+    console.print("Stage 1 of 2: pretraining without labels")
+    workdir.path.mkdir(exist_ok=True)
+    outline = nnx.eval_shape(stage.network)
+    train(Trainee(outline, stage.network, lambda _: stage.objective, validate=None), stage.settings, workdir, hooks)
+    restore_network(workdir, outline)
+    take_weights(network, outline, quietly=True)
+    console.print("Stage 2 of 2")
 
 
 def _scored(

@@ -23,6 +23,12 @@ UNKNOWN_FACING = -1
 MOTIONS = ("walking", "standing", "sitting", "queueing")
 """The activities that tracks alone can show."""
 MOTION_LABELS = ("", *MOTIONS)
+JOINTS = (
+    *("right_ankle", "right_knee", "right_hip", "left_hip", "left_knee", "left_ankle"),
+    *("pelvis", "thorax", "upper_neck", "head_top"),
+    *("right_wrist", "right_elbow", "right_shoulder", "left_shoulder", "left_elbow", "left_wrist"),
+)
+"""These are MPII's, in its order."""
 ROW_FIELDS = (
     "row_time",
     "row_person",
@@ -32,6 +38,7 @@ ROW_FIELDS = (
     "row_angle",
     "row_group",
     "row_motion",
+    "row_joints",
 )
 
 RowChoice = Bool[np.ndarray, " R"] | Int[np.ndarray, " S"] | slice
@@ -103,6 +110,8 @@ class SceneFields:
     """The tables that the people may sit at, if any were found or given."""
     ground: GroundPlane | None = None
     """It takes the pixels of the first frame to metres. The boxes stay in pixels."""
+    row_joints: Float[np.ndarray, "R 16 2"] | None = None
+    """The x and y of each of `JOINTS`, as shares of the row's box from its top left. NaN where one is unknown."""
 
     def __post_init__(self) -> None:
         # Both may hold a file's name, whose bytes need not be text.
@@ -120,6 +129,8 @@ class SceneFields:
         for name in ROW_FIELDS:
             if (column := getattr(self, name)) is not None and len(column) != rows:
                 yield f"{name} has {len(column)} rows, and row_box {rows}"
+        if self.row_joints is not None and np.shape(self.row_joints)[1:] != (len(JOINTS), 2):
+            yield f"row_joints must be [R, {len(JOINTS)}, 2]"
         if len(people) < len(self.ids):
             yield "two people have the same id"
         if (self.frames[1:] <= self.frames[:-1]).any():

@@ -8,6 +8,7 @@ from ml_collections import ConfigDict
 
 from data_pipelines.errors import InputError, check_choice, suggestion
 from gadjax.config.activity import ActivitySettings
+from gadjax.config.crowd_baselines import DisMatSettings, G2LSettings, GnnGruSettings, S3R2Settings
 from gadjax.config.fields import Section, fields_of
 from gadjax.config.group_transformer import GroupTransformerSettings
 from gadjax.config.plugins import find_plugin, missing_plugin
@@ -18,6 +19,10 @@ KINDS: dict[str, type[Settings]] = {
     "activity": ActivitySettings,
     "group_transformer": GroupTransformerSettings,
     "relative": RelativeSettings,
+    "s3r2": S3R2Settings,
+    "gnn_gru": GnnGruSettings,
+    "dis_mat": DisMatSettings,
+    "g2l": G2LSettings,
 }
 _DATA_PLUGINS = ("reader", "benchmark")
 

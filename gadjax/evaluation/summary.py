@@ -33,7 +33,7 @@ def score_columns(metrics: Metrics) -> dict[str, str]:
 def reads_positions_only(metrics: Metrics) -> bool:
     """The published figures are of models that read pixels, so this one's can't stand beside them."""
     settings = metrics.get("settings", {})
-    return settings.get("model.backbone") == "none" or settings.get("model.kind") == "relative"
+    return settings.get("model.backbone", "none" if "model.kind" in settings else "") == "none"
 
 
 def digits_of(key: str) -> int:

@@ -153,6 +153,16 @@ OpenModel = Callable[[str], SomeModel]
 
 
 @dataclass(frozen=True)
+class Pretraining(Generic[Net, MicroBatch]):
+    """A first stage of training, with a network of its own. The model starts from the arrays of the same names."""
+
+    settings: Settings
+    """Its `train` section is this stage's."""
+    network: Callable[[], Net]
+    objective: Objective[Net, MicroBatch]
+
+
+@dataclass(frozen=True)
 class Kind(Generic[Config, Net, Store]):
     """The parts of one kind of model, which `model.kind` chooses."""
 
@@ -168,3 +178,4 @@ class Kind(Generic[Config, Net, Store]):
     store: Callable[[Config, DataSet], Store | None] = lambda config, data: None
     """It is built if need be."""
     names_activities: bool = False
+    pretraining: Callable[[Config, DataSet], Pretraining | None] = lambda config, data: None

@@ -1,15 +1,15 @@
 """A data set as each kind of model takes it. This imports no JAX, so that a mistake in the data is found at once."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from data_pipelines.dataset import DataSet, recordings
 from data_pipelines.datasets.timed_truth import has_a_group, has_time, windows, with_main_groups
 from data_pipelines.errors import InputError
 from data_pipelines.scene import Scene, truth_of
 from gadjax.config.activity import ActivitySettings
-from gadjax.config.group_transformer import GroupTransformerSettings
-from gadjax.config.settings import Settings
+from gadjax.config.settings import Settings, TrainSettings
+from gadjax.config.whole_recordings import WholeRecordingSettings
 
 # Attention and the losses grow with the square of this, or faster.
 MOST_PEOPLE = 512
@@ -21,7 +21,7 @@ def as_clips(settings: Settings, data: DataSet) -> DataSet:
     if isinstance(settings, ActivitySettings):
         return _as_windows(settings, data)
     for scene in recordings(data.clips):
-        if isinstance(settings, GroupTransformerSettings):
+        if isinstance(settings, WholeRecordingSettings):
             scene.size_of_image()
         else:
             scene.frame_rate()
@@ -30,8 +30,9 @@ def as_clips(settings: Settings, data: DataSet) -> DataSet:
 
 def _reason_for_whole_recordings(settings: Settings, data: DataSet) -> str:
     """It is empty where labels may keep their time."""
+    if isinstance(settings, WholeRecordingSettings):
+        return settings.title
     reasons = {
-        "GroupTransformer": isinstance(settings, GroupTransformerSettings),
         "data.whole_recording": settings.data.whole_recording,
         "data.benchmark": bool(settings.data.benchmark),
         # A tracklet is matched to one true person for the whole recording.
@@ -99,6 +100,13 @@ def _as_windows(settings: ActivitySettings, data: DataSet) -> DataSet:
 def check_people(clips: Iterable[Scene]) -> None:
     if crowded := [f"{clip.name} has {len(clip.ids)}" for clip in clips if len(clip.ids) > MOST_PEOPLE]:
         raise InputError(f"The activity model takes at most {MOST_PEOPLE} people in a clip, but {', '.join(crowded)}.")
+
+
+def example_positions(train: TrainSettings, steps: range) -> Iterator[list[range]]:
+    """For each step, these are the places of each micro-batch's examples among all of the run's."""
+    for step in steps:
+        positions, size = range(step * train.batch_size, (step + 1) * train.batch_size), train.micro_batch_size
+        yield [positions[start : start + size] for start in range(0, len(positions), size)]
 
 
 def training_recordings(clips: Sequence[Scene]) -> list[Scene]:

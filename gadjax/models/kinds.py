@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, cast
 
 from gadjax.config.activity import ActivitySettings
+from gadjax.config.crowd_baselines import G2LSettings, WindowSettings
 from gadjax.config.group_transformer import GroupTransformerSettings
 from gadjax.config.settings import Settings
 from gadjax.models.base import Kind
@@ -23,6 +24,14 @@ def kind_of(settings: Settings) -> SomeKind:
         from gadjax.models.group_transformer.kind import GROUP_TRANSFORMER
 
         return cast(SomeKind, GROUP_TRANSFORMER)
+    if isinstance(settings, WindowSettings):
+        from gadjax.models.s3r2.kind import WINDOW_KINDS
+
+        return cast(SomeKind, WINDOW_KINDS[settings.model.kind])
+    if isinstance(settings, G2LSettings):
+        from gadjax.models.g2l.kind import G2L
+
+        return cast(SomeKind, G2L)
     from gadjax.models.relative.kind import RELATIVE
 
     return cast(SomeKind, RELATIVE)

@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -98,10 +98,12 @@ class TrainedPairModel(TrainedModel[Config, Net, Store]):
 
     def predict_clips(self, clips: Sequence[Scene], store: Store | None, whole_recording: bool) -> list[Grouping]:
         """A clip of a single frame gets its part of the groups of its recording."""
-        import jax
-
-        # Training leaves a copy of the weights on every device, and each would repeat this work.
-        model = dataclasses.replace(self, network=jax.device_put(self.network, jax.local_devices()[0]))
-        options = Options(whole_recording)
+        model, options = self.on_one_device(), Options(whole_recording)
         found = {scene: model.find_with(store, scene, options) for scene in track(recordings(clips), "Scoring")}
         return groups_in(clips, found)
+
+    def on_one_device(self) -> Self:
+        """Training leaves a copy of the weights on every device, and each would repeat the work of scoring."""
+        import jax
+
+        return dataclasses.replace(self, network=jax.device_put(self.network, jax.local_devices()[0]))

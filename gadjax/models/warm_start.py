@@ -33,7 +33,9 @@ def warm_started(network: Net, settings: Settings, open_model: OpenModel) -> Net
     return network
 
 
-def take_weights(network: nnx.Module, source: nnx.Module, adapt: Adapt = lambda name, new, old: old) -> None:
+def take_weights(
+    network: nnx.Module, source: nnx.Module, adapt: Adapt = lambda name, new, old: old, quietly: bool = False
+) -> None:
     """Take every array that has the same name and shape in both, and list the others."""
     ours, theirs = named_arrays(nnx.state(network)), named_arrays(nnx.state(source))
     taken = {}
@@ -43,6 +45,8 @@ def take_weights(network: nnx.Module, source: nnx.Module, adapt: Adapt = lambda 
             # The step overwrites its arrays in place, so none may be shared.
             taken[name] = jnp.array(offered, ours[name].dtype)
     fill_by_name(network, {**ours, **taken})
+    if quietly:
+        return
     console.print(f"Starting from {len(taken)} of the other model's {len(theirs)} arrays")
     for title, names in (("Started anew", ours.keys() - taken.keys()), ("Left behind", theirs.keys() - ours.keys())):
         if names:

@@ -23,5 +23,10 @@ def shapes_of(network: nnx.Module) -> dict[str, tuple[int, ...]]:
     return {name: array.shape for name, array in named_arrays(nnx.state(network)).items()}
 
 
+def has_weights(network: nnx.Module) -> bool:
+    """A rule such as Dis.Mat+ has none, and so neither training nor checkpoints."""
+    return bool(shapes_of(network))
+
+
 def fill_by_name(network: nnx.Module, arrays: Mapping[str, Tensor]) -> None:
     nnx.update(network, jax.device_put(with_arrays(nnx.state(network), arrays)))

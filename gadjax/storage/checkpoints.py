@@ -14,7 +14,7 @@ from jaxtyping import PyTree
 from data_pipelines.errors import InputError
 from data_pipelines.terminal import console
 from gadjax.ops.arrays import Tensor
-from gadjax.storage.arrays import named_arrays, with_arrays
+from gadjax.storage.arrays import has_weights, named_arrays, with_arrays
 from gadjax.storage.workdir import Workdir
 
 _CHECKSUM = "crc32"
@@ -92,6 +92,8 @@ def newest_whole(folder: Path, items: Items) -> tuple[int, Items] | None:
 
 def restore_network(workdir: Workdir, outline: nnx.Module) -> int:
     """Fill the network from the best checkpoint, or the latest where nothing was validated, and return its step."""
+    if not has_weights(outline):
+        return 0
     for folder in (workdir.best, workdir.latest):
         if (saved := newest_whole(folder, {"model": nnx.state(outline)})) is not None:
             nnx.update(outline, jax.device_put(saved[1]["model"]))

@@ -58,6 +58,11 @@ class Workdir:
     def report(self) -> Path:
         return self.path / "report"
 
+    @property
+    def pretraining(self) -> "Workdir":
+        """A first stage of training keeps its checkpoints and its log here."""
+        return Workdir(self.path / "pretraining")
+
     def read(self) -> Description:
         """A workdir that was copied or moved doesn't write where the original did."""
         stored = read_description(self.description, WORKDIR_FORMAT)
@@ -81,7 +86,14 @@ class Workdir:
             yield
 
     def has_checkpoints(self) -> bool:
-        return any(step.name.isdecimal() for folder in (self.latest, self.best) for step in folder.glob("*"))
+        folders = self.latest, self.best, self.pretraining.latest
+        return any(step.name.isdecimal() for folder in folders for step in folder.glob("*"))
+
+    def note_setting(self, key: str, value: object) -> None:
+        """The run that has claimed the folder has found this value, which its model needs from now on."""
+        stored = self.read()
+        noted = dataclasses.replace(stored, config={**stored.config, key: value})
+        replace_file(self.description, noted.as_json(WORKDIR_FORMAT))
 
     def _describe(self, settings: Settings, data: DataSet) -> Description:
         values = settings.by_key()

@@ -16,7 +16,7 @@ from data_pipelines.footage.crops import CROP_SIZE
 from gadjax.backbones.base import Backbone
 from gadjax.backbones.inference import for_inference
 from gadjax.backbones.table import build_backbone, load_first_weights
-from gadjax.config.group_transformer import GroupTransformerSettings
+from gadjax.config.whole_recordings import TrackEdgeSettings
 from gadjax.ops.flat_network import FlatNetwork
 from gadjax.ops.outlines import outline_on
 from gadjax.ops.padding import padded
@@ -26,17 +26,17 @@ from gadjax.ops.threads import map_in_threads
 _NORMALISATION = (0.5, 0.5, 0.5), (0.25, 0.25, 0.25)
 
 
-def _precision(config: GroupTransformerSettings) -> str:
+def _precision(config: TrackEdgeSettings) -> str:
     if config.model.crop_precision != "auto":
         return config.model.crop_precision
     return automatic_precision("cpu") if target_platform() == "cpu" else "float32"
 
 
-def _backbone(config: GroupTransformerSettings) -> Backbone:
+def _backbone(config: TrackEdgeSettings) -> Backbone:
     return build_backbone(config, _precision(config), nnx.Rngs(0), _NORMALISATION)
 
 
-def feature_width(config: GroupTransformerSettings) -> int:
+def feature_width(config: TrackEdgeSettings) -> int:
     """That of a crop's flattened feature map, and 0 without appearance."""
     if not config.needs_pixels:
         return 0
@@ -45,7 +45,7 @@ def feature_width(config: GroupTransformerSettings) -> int:
 
 
 def crop_encoder(
-    config: GroupTransformerSettings,
+    config: TrackEdgeSettings,
 ) -> Callable[[UInt8[np.ndarray, "B H W 3"]], Float[np.ndarray, "B D"]]:
     is_loaded = config.model.weights != "random"
     backbone = nnx.eval_shape(lambda: _backbone(config)) if is_loaded else _backbone(config)
@@ -55,7 +55,7 @@ def crop_encoder(
     return functools.partial(map_in_threads, encode, at_once=BATCH_SIZE // (2 if target_platform() == "cpu" else 1))
 
 
-def open_features(folder: Path, config: GroupTransformerSettings) -> CropFeatures:
+def open_features(folder: Path, config: TrackEdgeSettings) -> CropFeatures:
     """The backbone is loaded only if some features are missing."""
     encoder = functools.cache(lambda: crop_encoder(config))
 
@@ -78,7 +78,7 @@ def _encode(backbone: FlatNetwork[nnx.Module], crops: UInt8[Array, "B H W 3"]) -
     return jnp.moveaxis(maps, -1, 1).reshape(len(crops), -1)
 
 
-def encoding_program(config: GroupTransformerSettings, device: jax.Device) -> jax.stages.Lowered:
+def encoding_program(config: TrackEdgeSettings, device: jax.Device) -> jax.stages.Lowered:
     backbone, (width, height) = cast(nnx.Module, nnx.eval_shape(lambda: _backbone(config))), CROP_SIZE
     crops = jax.ShapeDtypeStruct((BATCH_SIZE, height, width, 3), np.uint8)
     return _encode.lower(*outline_on(device, (FlatNetwork.of(backbone), crops)))

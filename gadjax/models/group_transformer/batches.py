@@ -8,14 +8,19 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float16, Int
 
+from data_pipelines.feeding.crop_features import CropFeatures
+from data_pipelines.feeding.sampling import clip_at
 from data_pipelines.geometry.neighbours import Pairs, Presence
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene, truth_of
+from gadjax.config.whole_recordings import TrackEdgeSettings
 from gadjax.models.group_transformer.losses import Edges
 from gadjax.models.group_transformer.rows import Layout, Rows, Sizes, near_edges
 from gadjax.ops.arrays import Tensor
 from gadjax.ops.dealing import stack
 from gadjax.ops.padding import bucket, padded
+
+_DROPPED_FRAMES = 0.5
 
 
 class GroupSample(NamedTuple):
@@ -53,6 +58,31 @@ def labelled_edges(scene: Scene, edges: Pairs, dropped_share: float, rng: np.ran
     )
 
 
+def padded_edges(edges: Edges, count: int, shared_frames: int) -> Edges:
+    lengths = count, count, shared_frames, shared_frames, shared_frames
+    return Edges._make(padded(np.asarray(array), length) for array, length in zip(edges, lengths, strict=True))
+
+
+class DrawnGroups(NamedTuple):
+    scene: Scene
+    """It has only the drawn people's rows."""
+    appearance: Float16[np.ndarray, "R D"] | None
+    pairs: Pairs
+    edges: Edges
+    """These are the same pairs, with their labels and some of their shared frames."""
+
+
+def drawn_groups(
+    config: TrackEdgeSettings, scenes: Sequence[Scene], features: CropFeatures | None, position: int
+) -> DrawnGroups:
+    """This is the sample at that place among all of a run's."""
+    scene, rng = clip_at(scenes, config.seed, position), np.random.default_rng([config.seed, 1, position])
+    chosen = choose_rows(scene, config.model.groups_in_sample, rng)
+    part, appearance = scene.only(chosen), None if features is None else features.of(scene)[chosen]
+    pairs = training_edges(part, config.model.x_scale, config.edges.training_distance)
+    return DrawnGroups(part, appearance, pairs, labelled_edges(part, pairs, _DROPPED_FRAMES, rng))
+
+
 class SampleBatch(NamedTuple):
     rows: Rows
     appearance: Float16[Tensor, "B R D"] | None
@@ -78,11 +108,10 @@ class _Room(NamedTuple):
         return all(count <= most for count, most in zip(needed, (*self.rows, self.edges, self.pairs), strict=True))
 
     def filled(self, sample: GroupSample) -> SampleBatch:
-        lengths = self.edges, self.edges, self.pairs, self.pairs, self.pairs
         return SampleBatch(
             sample.layout.rows(self.rows),
             None if sample.appearance is None else padded(sample.appearance, self.rows.present),
-            Edges._make(padded(np.asarray(array), length) for array, length in zip(sample.edges, lengths, strict=True)),
+            padded_edges(sample.edges, self.edges, self.pairs),
         )
 
 

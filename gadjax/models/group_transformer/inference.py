@@ -1,7 +1,7 @@
 """GroupTransformer on a whole scene, in pieces that bound the memory and the number of compiled shapes."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +18,7 @@ from gadjax.models.group_transformer.losses import mean_logit
 from gadjax.models.group_transformer.network import CrowdNetwork, occlusion_weights
 from gadjax.models.group_transformer.rows import Layout, Rows, Sizes
 from gadjax.ops.outlines import outline_on
-from gadjax.ops.padding import bucket, padded
+from gadjax.ops.padding import bucket, fine_bucket, padded
 
 _CROPS_AT_ONCE = 2048
 _PAIRS_AT_ONCE, _PAIRS_IN_CACHE = 1 << 15, 256
@@ -48,9 +48,7 @@ _weights = jax.jit(occlusion_weights, static_argnums=3)
 
 
 def _room(rows: int) -> int:
-    """Large scenes get four sizes an octave, since padding costs them more than compiling does."""
-    power = bucket(rows, 512)
-    return power if power <= 8192 else rows + -rows % (power // 8)
+    return fine_bucket(rows, 512, 8192)
 
 
 def encode_appearance(
@@ -84,7 +82,14 @@ def row_features(
 def edge_logits(
     network: CrowdNetwork, scene: Scene, features: Float[Array, "R 517"], edges: Pairs
 ) -> Float[np.ndarray, " E"]:
-    score, logits = functools.partial(_frame_logits, *nnx.split(network), features), []
+    return mean_over_shared_frames(scene, edges, functools.partial(_frame_logits, *nnx.split(network), features))
+
+
+def mean_over_shared_frames(
+    scene: Scene, edges: Pairs, score: Callable[[Int[np.ndarray, "S 2"]], Float[Array, " S"]]
+) -> Float[np.ndarray, " E"]:
+    """`score` gives pairs of rows their logits, and always gets the same number of pairs."""
+    logits = []
     for shared in Presence(scene.row_person, scene.row_time, len(scene.ids)).shared(edges):
         pairs = np.stack([shared.first, shared.second], axis=1).astype(np.int32)
         starts = range(0, max(len(pairs), 1), _PAIRS_AT_ONCE)

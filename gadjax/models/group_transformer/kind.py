@@ -1,15 +1,14 @@
 """GroupTransformer's entry in the table of kinds."""
 
-from pathlib import Path
-
 from flax import nnx
 
-from data_pipelines.dataset import DataSet, recordings
+from data_pipelines.dataset import DataSet
 from data_pipelines.feeding.crop_features import CropFeatures
 from gadjax.config.group_transformer import GroupTransformerSettings
 from gadjax.models.base import Kind, OpenModel
 from gadjax.models.clips import training_recordings
-from gadjax.models.group_transformer.appearance import feature_width, open_features
+from gadjax.models.group_transformer.appearance import feature_width
+from gadjax.models.group_transformer.crop_model import stored_crop_features
 from gadjax.models.group_transformer.inference import scoring_programs
 from gadjax.models.group_transformer.model import GroupTransformerModel
 from gadjax.models.group_transformer.network import CrowdNetwork
@@ -35,15 +34,6 @@ def _objective(
     return GroupTransformerObjective(config, training_recordings(data.training_clips), features)
 
 
-def _crop_features(config: GroupTransformerSettings, data: DataSet) -> CropFeatures | None:
-    if not config.needs_pixels:
-        return None
-    features = open_features(Path(config.data.records).expanduser(), config)
-    for scene in recordings(data.clips):
-        features.of(scene)
-    return features
-
-
 GROUP_TRANSFORMER: Kind[GroupTransformerSettings, CrowdNetwork, CropFeatures] = Kind(
-    _network, _first_network, _objective, GroupTransformerModel, scoring_programs, _crop_features
+    _network, _first_network, _objective, GroupTransformerModel, scoring_programs, stored_crop_features
 )

@@ -19,7 +19,7 @@ from gadjax.ops.dropout import dropout
 from gadjax.ops.precision import true_float32
 
 WIDTH = 128
-_TRAJECTORY_WIDTH = 5
+TRAJECTORY_WIDTH = 5
 _SIMILARITY_WIDTH = 1024
 _APPEARANCE_WIDTH = 512
 _GROWTH = 64  # the channels that a hidden convolution adds to the next one's input
@@ -29,7 +29,7 @@ _ENCODER_LAYERS = 2
 _MASKED_LOGIT = -1e30
 _ATTENTION_WEIGHTS_AT_ONCE = 1 << 18  # for each head, which bounds the memory
 _BLOCK_WIDTH = 1024
-_TORCH_DEFAULT = nnx.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
+TORCH_DEFAULT = nnx.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
 
 
 def _linear(inputs: int, outputs: int, rngs: nnx.Rngs) -> nnx.Linear:
@@ -40,7 +40,7 @@ def _layer_norm(rngs: nnx.Rngs) -> nnx.LayerNorm:
     return nnx.LayerNorm(WIDTH, epsilon=1e-12, use_fast_variance=False, rngs=rngs)
 
 
-def _of_stored(layer: nnx.Linear, features: Float[Array, "*R D"]) -> Float[Array, "*R U"]:
+def of_stored(layer: nnx.Linear, features: Float[Array, "*R D"]) -> Float[Array, "*R U"]:
     """The layer reads 16-bit features. On a GPU, one product takes far fewer kernels than the blocks do."""
     return jax.lax.platform_dependent(features, cuda=layer, default=functools.partial(_in_blocks, layer))
 
@@ -66,16 +66,16 @@ class OcclusionEncoder(nnx.Module):
     """The paper's f embeds a crop for comparison with the person's other crops, and its g gives the crop's value."""
 
     def __init__(self, inputs: int, weighs: bool, rngs: nnx.Rngs) -> None:
-        self.f = nnx.Linear(inputs, _SIMILARITY_WIDTH, kernel_init=_TORCH_DEFAULT, rngs=rngs) if weighs else None
-        self.g = nnx.Linear(inputs, _APPEARANCE_WIDTH, kernel_init=_TORCH_DEFAULT, rngs=rngs)
+        self.f = nnx.Linear(inputs, _SIMILARITY_WIDTH, kernel_init=TORCH_DEFAULT, rngs=rngs) if weighs else None
+        self.g = nnx.Linear(inputs, _APPEARANCE_WIDTH, kernel_init=TORCH_DEFAULT, rngs=rngs)
 
     @true_float32
     def __call__(self, features: Float[Array, "*R D"]) -> tuple[Float[Array, "*R U"], Float[Array, "*R 512"]]:
         """Each crop gets a unit vector u and a value g(x). Without the weighing, all of u are alike."""
-        look = jnp.ones((*features.shape[:-1], 1)) if self.f is None else jax.nn.relu(_of_stored(self.f, features))
+        look = jnp.ones((*features.shape[:-1], 1)) if self.f is None else jax.nn.relu(of_stored(self.f, features))
         # The tiny term gives the norm of all zeros a gradient.
         length = jnp.sqrt(jnp.square(look).sum(-1, keepdims=True) + 1e-30)
-        return look / (length + 1e-8), jax.nn.relu(_of_stored(self.g, features))
+        return look / (length + 1e-8), jax.nn.relu(of_stored(self.g, features))
 
 
 def occlusion_weights(
@@ -92,7 +92,7 @@ class TimeConvolution(nnx.Module):
     """A convolution over time finds each row's neighbours by index. BatchNorm and a ReLU follow it."""
 
     def __init__(self, inputs: int, outputs: int, rngs: nnx.Rngs) -> None:
-        self.kernel = nnx.Param(_TORCH_DEFAULT(rngs.params(), (_KERNEL_SIZE, inputs, outputs)))
+        self.kernel = nnx.Param(TORCH_DEFAULT(rngs.params(), (_KERNEL_SIZE, inputs, outputs)))
         self.norm = BatchNorm(outputs)
 
     def __call__(
@@ -185,11 +185,11 @@ class CrowdNetwork(nnx.Module):
         layers = _ENCODER_LAYERS if attends else 0
         appearance_width = _APPEARANCE_WIDTH if appearance else 0
         self.occlusion = OcclusionEncoder(appearance, weighs, rngs) if appearance else None
-        self.temporal1 = TemporalBranch(_TRAJECTORY_WIDTH, rngs)
+        self.temporal1 = TemporalBranch(TRAJECTORY_WIDTH, rngs)
         self.temporal2 = TemporalBranch(WIDTH, rngs)
         self.spatial1 = SpatialBranch(WIDTH + appearance_width, layers, rate, rngs)
         self.spatial2 = SpatialBranch(2 * WIDTH, layers, rate, rngs)
-        self.classifier = nnx.Linear(4 * WIDTH + _TRAJECTORY_WIDTH, 1, kernel_init=_TORCH_DEFAULT, rngs=rngs)
+        self.classifier = nnx.Linear(4 * WIDTH + TRAJECTORY_WIDTH, 1, kernel_init=TORCH_DEFAULT, rngs=rngs)
 
     @true_float32
     def __call__(

@@ -5,29 +5,19 @@ from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float, Key
 
 from data_pipelines.feeding.crop_features import CropFeatures
-from data_pipelines.feeding.sampling import clip_at
 from data_pipelines.scene import Scene
 from gadjax.config.group_transformer import GroupTransformerSettings
+from gadjax.models.clips import example_positions
 from gadjax.models.group_transformer.appearance import feature_width
-from gadjax.models.group_transformer.batches import (
-    GroupSample,
-    SampleBatch,
-    choose_rows,
-    empty_batch,
-    labelled_edges,
-    stacked,
-    training_edges,
-)
+from gadjax.models.group_transformer.batches import GroupSample, SampleBatch, drawn_groups, empty_batch, stacked
 from gadjax.models.group_transformer.losses import edge_loss
 from gadjax.models.group_transformer.network import CrowdNetwork, occlusion_weights
 from gadjax.models.group_transformer.rows import Layout
 from gadjax.ops.dealing import Peers
 
-_DROPPED_FRAMES = 0.5
 _PANDAS_FRAMES, _USUAL_LEVELS = 234, 5
 
 
@@ -43,12 +33,9 @@ class GroupTransformerObjective:
         return len(self.scenes) * self.config.train.batch_size
 
     def batches(self, steps: range) -> Iterator[list[SampleBatch]]:
-        train, most_frames = self.config.train, max(len(scene.frames) for scene in self.scenes)
-        for step in steps:
-            positions = range(step * train.batch_size, (step + 1) * train.batch_size)
-            samples = [self._sample(position) for position in positions]
-            starts = range(0, len(samples), train.micro_batch_size)
-            yield [stacked(samples[start : start + train.micro_batch_size], most_frames) for start in starts]
+        most_frames = max(len(scene.frames) for scene in self.scenes)
+        for micro_batches in example_positions(self.config.train, steps):
+            yield [stacked([*map(self._sample, positions)], most_frames) for positions in micro_batches]
 
     def batch_shapes(self) -> Iterator[SampleBatch]:
         """A sample's size depends on its people's time in the scene, so these double up to that of a long one."""
@@ -57,16 +44,8 @@ class GroupTransformerObjective:
             yield empty_batch(self.config.train.examples_at_once, level, most_frames, feature_width(self.config))
 
     def _sample(self, position: int) -> GroupSample:
-        config, rng = self.config, np.random.default_rng([self.config.seed, 1, position])
-        scene = clip_at(self.scenes, config.seed, position)
-        chosen = choose_rows(scene, config.model.groups_in_sample, rng)
-        part = scene.only(chosen)
-        edges = training_edges(part, config.model.x_scale, config.edges.training_distance)
-        return GroupSample(
-            Layout(part, config.model.x_scale),
-            None if self.features is None else self.features.of(scene)[chosen],
-            labelled_edges(part, edges, _DROPPED_FRAMES, rng),
-        )
+        drawn = drawn_groups(self.config, self.scenes, self.features, position)
+        return GroupSample(Layout(drawn.scene, self.config.model.x_scale), drawn.appearance, drawn.edges)
 
     def losses(
         self, network: CrowdNetwork, batch: SampleBatch, keys: Key[Array, " B"] | None, peers: Peers | None
