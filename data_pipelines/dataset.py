@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from data_pipelines.errors import InputError
-from data_pipelines.grouping import Grouping
+from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import Scene, truth_of
 
 SPLITS = ("train", "validation", "test")
@@ -31,10 +31,14 @@ class DataSet:
     """Where the held-out clips come from unseen places, each video's place. Folds then keep a place together."""
     whole_recording: bool = True
     """To be scored, each person gets one group for a whole recording. Otherwise groups are episodes, with spans."""
+    multi_label: bool = False
+    """A group may have several of the activities at once."""
+    actions: tuple[str, ...] = ()
+    """In multi-label data, these are the names that single people's actions have."""
 
     def __post_init__(self) -> None:
         for clips in self.splits.values():
-            named = {group.activity for clip in clips for group in truth_of(clip).groups}
+            named = {name for clip in clips for group in truth_of(clip).groups for name in self.activities_of(group)}
             if unknown := named - set(self.activities):
                 raise InputError(f"{self.name} lists the activities {self.activities}, but has {sorted(unknown)} too.")
 
@@ -43,6 +47,9 @@ class DataSet:
         """Its activities are those that its true groups have."""
         named = {group.activity for scenes in splits.values() for scene in scenes for group in truth_of(scene).groups}
         return cls(name, "groups", tuple(sorted(named)) or ("",), splits, notes=notes)
+
+    def activities_of(self, group: Group) -> tuple[str, ...]:
+        return group.activities if self.multi_label else (group.activity,)
 
     def with_each(self, clips_of: Callable[[Scene], Iterable[Scene]]) -> "DataSet":
         """With each clip replaced by those that the function makes of it."""

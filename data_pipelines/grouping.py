@@ -8,11 +8,17 @@ from data_pipelines.errors import InputError
 from data_pipelines.terminal import printable
 
 TrackId = int | str
+_AND = " + "
 
 
 def id_order(track: TrackId) -> tuple[bool, TrackId]:
     """A sort key that puts numbers before names."""
     return isinstance(track, str), track
+
+
+def joined_activities(names: Iterable[str]) -> str:
+    """This is the `activity` of a group that does several things at once."""
+    return _AND.join(names)
 
 
 def group_iou(first: Collection[TrackId], second: Collection[TrackId]) -> float:
@@ -24,7 +30,7 @@ def group_iou(first: Collection[TrackId], second: Collection[TrackId]) -> float:
 class Group:
     members: tuple[TrackId, ...]
     activity: str = ""
-    """Empty where the labels name none."""
+    """Empty where the labels name none. Multi-label data and models join several, as in `sitting + chatting`."""
     score: float = 1.0
     frames: tuple[int, int] | None = None
     """The first and the last frame, or None for the whole scene."""
@@ -40,6 +46,11 @@ class Group:
             raise InputError(f"A group needs members, each listed once, not {self.members}.")
         if self.frames is not None and self.frames[0] > self.frames[1]:
             raise InputError(f"The group {self.members} ends before it starts: its frames are {self.frames}.")
+
+    @property
+    def activities(self) -> tuple[str, ...]:
+        """These are the names that `activity` joins."""
+        return tuple(self.activity.split(_AND)) if self.activity else ()
 
 
 @dataclass(frozen=True)
@@ -152,4 +163,5 @@ class Grouping:
             for group in self.groups
         ]
         outliers = f"outliers: {', '.join(map(str, self.outliers)) or 'none'}"
-        return printable("\n".join([*lines, outliers, *self.notes]))
+        actions = [f"{person}: {joined_activities(names)}" for person, names in self.actions.items()]
+        return printable("\n".join([*lines, outliers, *actions, *self.notes]))

@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         help="a workdir, an exported folder, a released checkpoint, or bundled; --config.data.KEY=VALUE applies",
     )
     source.add_argument(
-        "--benchmark", choices=("cafe", "jrdb", "social_cad", "groups"), help="the format of the two files"
+        "--benchmark", choices=("cafe", "jrdb", "jrdb_par", "social_cad", "groups"), help="the format of the two files"
     )
     parser.add_argument("--split", help="with --model: train, validation or test (the default)")
     parser.add_argument("--truth", type=existing)

@@ -87,6 +87,28 @@ def write_conversation(folder, frames=100, every=5):
     return folder
 
 
+def write_jrdb_par(folder):
+    """A pair stands and chats, a pair walks, 5 sits alone, and 6 has no activity. Sequence 2 is held out."""
+    left = {1: 100, 2: 160, 3: 1500, 4: 1560, 5: 2500, 6: 3200}
+    files = {
+        "group": {1: [1], 2: [1], 3: [2], 4: [2], 5: [3], 6: [4]},
+        "activity": {1: [28, 2], 2: [2, 28], 3: [1], 4: [1], 5: [4]},
+        "action": {1: [2, 6], 2: [2], 3: [1], 4: [1], 5: [4], 6: [1]},
+    }
+    folder.mkdir(exist_ok=True)
+    for name, numbers in files.items():
+        columns = "{} 1" if name == "group" else "1 {}"
+        rows = (
+            f"{sequence} {frame} {left[track]} 100 {left[track] + 50} 300 {columns.format(number)} 0 {track}\n"
+            for sequence in (0, 2)
+            for frame in (15, 30)
+            for track in numbers
+            for number in numbers[track]
+        )
+        (folder / f"gt_{name}.txt").write_text("".join(rows))
+    return folder
+
+
 def members(found):
     """The groups as a set, whatever their order."""
     return {frozenset(group.members) for group in found.groups}

@@ -48,11 +48,8 @@ class _LabelledSequence(NamedTuple):
 
 def read_jrdb(root: Path, pixels: bool = False, key_frames: bool = False) -> DataSet:
     """Each sequence is one scene of its key frames, one a second. With `key_frames`, each of those is one clip."""
-    if root.is_file():
-        root, export, label_files = root.parent, root, []
-    else:
-        root = locate(root, "JRDB's labels", _holds_labels, _PARTS) or root
-        export, label_files = root / _EXPORT, _label_files(root)
+    given, root = root, jrdb_folder(root)
+    export, label_files = (given, []) if given.is_file() else (root / _EXPORT, _label_files(root))
     if not label_files and not export.is_file():
         raise InputError(f"Found no JRDB labels in {root}.\n{_HOW_TO_GET}")
     sequences = _read_label_files(label_files) if label_files else _read_export(export)
@@ -76,6 +73,11 @@ def read_jrdb(root: Path, pixels: bool = False, key_frames: bool = False) -> Dat
         return DataSet("JRDB", "groups", ("",), splits, notes=notes)
     is_whole = not is_partial and len(splits["validation"]) > _FEWEST_VALIDATION_CLIPS_OF_THE_WHOLE
     return DataSet("JRDB-Act", "jrdb", ("",), splits, notes=notes, protocol="jrdb/validation" if is_whole else "")
+
+
+def jrdb_folder(root: Path) -> Path:
+    """The root may be the export itself, or a folder above the labels."""
+    return root.parent if root.is_file() else locate(root, "JRDB's labels", _holds_labels, _PARTS) or root
 
 
 def _holds_labels(folder: Path) -> bool:

@@ -144,7 +144,7 @@ def as_true_people(scene: Scene, prediction: Grouping) -> Grouping:
     renamed = prediction.renamed(names, [names[track] for track in prediction.people])
     # No tracker can find someone who has no box, and with the true tracklets they are outliers too.
     unseen = (track for track, length in zip(true.ids, _lengths(true), strict=True) if not length)
-    return Grouping(renamed.groups, (*renamed.outliers, *unseen))
+    return Grouping(renamed.groups, (*renamed.outliers, *unseen), actions=renamed.actions)
 
 
 def _identities(true: Scene, scene: Scene) -> dict[TrackId, TrackId]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from data_pipelines.formats.tables import read_table
 from data_pipelines.grouping import Group, Grouping, TrackId
@@ -51,13 +51,15 @@ def read_jrdb_text(path: Path, is_truth: bool) -> list[Scene]:
     ]
 
 
+def in_key_frame(clip: Scene) -> Bool[np.ndarray, " R"]:
+    return clip.frames[clip.row_time] == (clip.frames[-1] if clip.key_frame is None else clip.key_frame)
+
+
 def key_rows(
     clip: Scene, grouping: Grouping
 ) -> tuple[Float[np.ndarray, "N 4"], Int[np.ndarray, " N"], Float[np.ndarray, " N"]]:
     """This returns the key frame's boxes, with their group numbers and confidences."""
-    key_frame = clip.frames[-1] if clip.key_frame is None else clip.key_frame
-    rows = clip.frames[clip.row_time] == key_frame
-    whole = grouping.without_outliers()
+    rows, whole = in_key_frame(clip), grouping.without_outliers()
     names = [group.name for group in whole.groups]
     numbers = [int(name) for name in names] if all(name.isdecimal() for name in names) else whole.numbers
     number_of: dict[TrackId, int] = {}
@@ -68,11 +70,15 @@ def key_rows(
     return clip.row_box[rows], row_group, confidence
 
 
-def write_jrdb_text(path: Path, clips: Sequence[Scene], groupings: Sequence[Grouping], is_truth: bool) -> None:
+def write_jrdb_text(
+    path: Path, clips: Sequence[Scene], groupings: Sequence[Grouping], is_truth: bool, with_tracks: bool = False
+) -> None:
     with path.open("w") as file:
         for clip, grouping in zip(clips, groupings, strict=True):
             sequence_and_frame = clip.name.replace("/", " ")
-            for box, group, confidence in zip(*key_rows(clip, grouping), strict=True):
+            people = clip.row_person[in_key_frame(clip)]
+            for box, group, confidence, person in zip(*key_rows(clip, grouping), people, strict=True):
                 difficulty = _IGNORED_DIFFICULTY if confidence == 0 else 0
                 values = (*box, group, _ANY_ACTION, difficulty if is_truth else confidence)
-                print(sequence_and_frame, *(f"{value:.10g}" for value in values), file=file)
+                track = [clip.ids[person]] if with_tracks else []
+                print(sequence_and_frame, *(f"{value:.10g}" for value in values), *track, file=file)

@@ -10,19 +10,20 @@ from pathlib import Path
 
 import numpy as np
 
-from data_pipelines.datasets import jrdb, social_cad
+from data_pipelines.datasets import jrdb, jrdb_par, social_cad
 from data_pipelines.datasets.cafe import SYNTHETIC_MARK, read_cafe
 from data_pipelines.datasets.detector_errors import with_detector_errors
 from data_pipelines.footage.base import Size
 from data_pipelines.formats.jrdb_text import IMAGE_SIZE
 from data_pipelines.formats.tracks import write_tracks
-from data_pipelines.grouping import Grouping
+from data_pipelines.grouping import Grouping, joined_activities
 from data_pipelines.scene import Scene, truth_of
 from data_pipelines.synthetic.cafe import generate_cafe
 from data_pipelines.synthetic.crowd import draw_frames, generate_crowd
 
 _PEOPLE, _FRAMES, _HIDDEN_SHARE = 8, 10, 0.1
 _TRACKER_NOISE, _TRACKER_MISSES = 0.03, 0.05
+_COMMON_LABELS = 6
 _SOCIAL_CAD_TRAINING = (1, 2, 3, 4)
 _JRDB_TRAINING = ("generated-a", "generated-b", "generated-c", "generated-d")
 _PANDA_SCENES, _PANDA_SIZE = ("01_University_Canteen", "02_generated", "03_generated"), (720, 480)
@@ -94,7 +95,22 @@ def write_jrdb(root: Path) -> None:
             for frame, boxes in zip(crowd.frames.tolist(), crowd.boxes().tolist(), strict=True)
         }
         _write_json(root / "labels" / "labels_2d_stitched" / f"{name}.json", {"labels": labels})
+    clips, rng = jrdb.read_jrdb(root, key_frames=True).clips, np.random.default_rng(0)
+    jrdb_par.write_true_labels(root, clips, [_with_random_labels(truth_of(clip), rng) for clip in clips])
     _mark(root, "JRDB")
+
+
+def _with_random_labels(truth: Grouping, rng: np.random.Generator) -> Grouping:
+    """Each group gets two of JRDB-PAR's activities and each person two of its actions, so nothing can learn them."""
+
+    def two_of(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(rng.choice(names[:_COMMON_LABELS], 2, replace=False).tolist())
+
+    groups = (
+        dataclasses.replace(group, activity=joined_activities(two_of(jrdb_par.ACTIVITIES)))
+        for group in truth.without_outliers().groups
+    )
+    return Grouping(tuple(groups), actions={person: two_of(jrdb_par.ACTIONS) for person in truth.people})
 
 
 def write_panda(root: Path) -> None:

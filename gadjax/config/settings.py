@@ -14,6 +14,7 @@ FORMATS = (
     "panda",
     "jrdb",
     "jrdb_act",
+    "jrdb_par",
     "eth_ucy",
     "caviar",
     "new_cad",

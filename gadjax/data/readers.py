@@ -12,6 +12,7 @@ from data_pipelines.datasets.caviar import read_caviar
 from data_pipelines.datasets.collective import read_cad_dense, read_new_cad
 from data_pipelines.datasets.eth_ucy import read_eth_ucy
 from data_pipelines.datasets.jrdb import read_jrdb
+from data_pipelines.datasets.jrdb_par import read_jrdb_par
 from data_pipelines.datasets.panda import read_panda
 from data_pipelines.datasets.scene_folder import read_scene_folders
 from data_pipelines.datasets.social_cad import read_social_cad
@@ -85,6 +86,7 @@ READERS: dict[str, Reader] = {
     "panda": lambda root, data, pixels: read_panda(root, data.validation, data.test, pixels),
     "jrdb": lambda root, data, pixels: read_jrdb(root, pixels),
     "jrdb_act": lambda root, data, pixels: read_jrdb(root, pixels, key_frames=True),
+    "jrdb_par": lambda root, data, pixels: read_jrdb_par(root, pixels),
     "eth_ucy": lambda root, data, pixels: read_eth_ucy(root, data.validation, data.test),
     "caviar": lambda root, data, pixels: read_caviar(root, data.validation, data.test),
     "new_cad": lambda root, data, pixels: read_new_cad(root, data.validation, data.test),

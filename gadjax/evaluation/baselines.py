@@ -28,19 +28,30 @@ def baseline_scores(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene])
     trivial = {"everyone_alone": [Grouping((), clip.ids) for clip in clips]}
     if benchmark.rewards_one_group:
         trivial["everyone_together"] = [Grouping.joined(clip.ids, [clip.ids]) for clip in clips]
+    if data.multi_label:
+        trivial["true_groups_commonest_labels"] = [_true_groups(clip) for clip in clips]
     return rules | {
         name: score(benchmark, Results.of(clips, with_commonest_activity(benchmark, data, found), data.activities))
         for name, found in trivial.items()
     }
 
 
+def _true_groups(clip: Scene) -> Grouping:
+    """A constant answer on these shows how much of a score the commonest labels explain."""
+    return Grouping.among(clip.ids, truth_of(clip).at_least(2).groups)
+
+
 def with_commonest_activity(benchmark: Benchmark, data: DataSet, groupings: Sequence[Grouping]) -> list[Grouping]:
     """How the groups of a method that sees no activities are scored."""
     if benchmark.at_instants:
         return list(groupings)
-    activity = _commonest_activity(data)
+    activity, actions = _commonest_activity(data), _commonest_action(data)
     named = [
-        Grouping(tuple(Group(group.members, activity, group.score) for group in one.groups), one.outliers)
+        Grouping(
+            tuple(Group(group.members, activity, group.score) for group in one.groups),
+            one.outliers,
+            actions=dict.fromkeys(one.people, actions) if actions else {},
+        )
         for one in groupings
     ]
     return [one.without_outliers(activity) for one in named] if benchmark.alone_is_a_group else named
@@ -50,8 +61,20 @@ def _commonest_activity(data: DataSet) -> str:
     if len(data.activities) == 1:
         return data.activities[0]
     clips = data.splits.get("train") or data.clips
-    counts = Counter(group.activity for clip in clips for group in truth_of(clip).groups)
+    # Multi-label data gives people alone activities too, which nothing scores.
+    groups = (
+        group for clip in clips for group in truth_of(clip).groups if len(group.members) > 1 or not data.multi_label
+    )
+    counts = Counter(name for group in groups for name in data.activities_of(group))
     return max(data.activities, key=counts.__getitem__)
+
+
+def _commonest_action(data: DataSet) -> tuple[str, ...]:
+    if not data.actions:
+        return ()
+    clips = data.splits.get("train") or data.clips
+    counts = Counter(name for clip in clips for actions in truth_of(clip).actions.values() for name in actions)
+    return (max(data.actions, key=counts.__getitem__),)
 
 
 def _distance_rules(benchmark: Benchmark, data: DataSet, clips: Sequence[Scene]) -> dict[str, Metrics]:

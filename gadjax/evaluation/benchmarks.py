@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from data_pipelines.datasets.jrdb_par import write_predictions
 from data_pipelines.datasets.social_cad import write_annotations
 from data_pipelines.datasets.tracklets import as_true_people
 from data_pipelines.formats.cafe_text import write_cafe_text
@@ -17,7 +18,7 @@ from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import Scene, truth_of
 from gadjax.config.plugins import Own, Plugin, plugin_named
 from gadjax.config.settings import Settings
-from gadjax.evaluation.metrics import cafe, half, instants, jrdb, social_cad
+from gadjax.evaluation.metrics import cafe, half, instants, jrdb, multi_label, social_cad
 from gadjax.evaluation.metrics.ranking import Ranking, Weights, mean_precision
 from gadjax.evaluation.metrics.scores import Metrics, Pair
 
@@ -152,6 +153,17 @@ BENCHMARKS = {
         lambda results: jrdb.grouping_scores(results.clips, [one.at_least(2) for one in results.predictions]),
         _write_jrdb,
         files=_TEXT_FILES,
+    ),
+    "jrdb_par": Benchmark(
+        {
+            "activity_precision": "Activity precision",
+            "activity_recall": "Activity recall",
+            "activity_f1": "Activity F1",
+            "action_f1": "Action F1",
+        },
+        lambda results: multi_label.multi_label_scores(results.pairs),
+        lambda results, weights: multi_label.resampled(results.pairs, weights),
+        write=lambda folder, clips, predictions: write_predictions(folder / "predictions", clips, predictions),
     ),
     "social_cad": Benchmark(
         {

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from data_pipelines.dataset import DataSet
-from data_pipelines.datasets import cafe, social_cad
+from data_pipelines.datasets import cafe, jrdb_par, social_cad
 from data_pipelines.datasets.scene_folder import read_scene_folder
 from data_pipelines.datasets.timed_truth import has_time, with_main_groups
 from data_pipelines.datasets.tracker_scale import check_scale
@@ -25,6 +25,7 @@ from gadjax.evaluation.metrics.half import official_half_scores
 from gadjax.evaluation.of_predictions import Evaluation, score_predictions
 
 _SPLIT = "file"
+_MISSING = "Warning: {} of {} true clips have no predictions, so their groups are missed."
 
 
 def score_files(
@@ -34,6 +35,7 @@ def score_files(
     scorers: dict[str, Callable[[Path, Path], Evaluation]] = {
         "cafe": _score_cafe,
         "jrdb": _score_jrdb,
+        "jrdb_par": _score_jrdb_par,
         "social_cad": _score_social_cad,
         "groups": functools.partial(_score_groups, fps=fps, whole_recording=whole_recording),
     }
@@ -61,7 +63,7 @@ def _unshared(true: Sequence[Scene], predicted: Sequence[Scene], path: Path) -> 
     if predicted and not shared:
         raise InputError(f"{path} has none of the truth's clips. Are both files of the same split?")
     if missing := len(true) - shared:
-        notes.append(f"Warning: {missing} of {len(true)} true clips have no predictions, so their groups are missed.")
+        notes.append(_MISSING.format(missing, len(true)))
     if extra := len(predicted) - shared:
         notes.append(f"Warning: {extra} predicted clips are not in the truth, and are left out.")
     return tuple(notes)
@@ -75,6 +77,23 @@ def _score_jrdb(truth: Path, predictions: Path) -> Evaluation:
     clips, groupings, notes = _tracked(true, predicted, predictions)
     data = DataSet(f"{predictions.name} against {truth.name}", "jrdb", ("",), {_SPLIT: clips}, notes=notes)
     return score_predictions(data, _SPLIT, groupings)
+
+
+def _score_jrdb_par(truth: Path, predictions: Path) -> Evaluation:
+    """Both are folders, and the predictions' says which sequences to score. People without labels are ignored."""
+    found, data = jrdb_par.read_predictions(predictions), jrdb_par.read_jrdb_par(truth)
+    numbers = {name.partition("/")[0] for name in found}
+    sequences = {clip.video for clip in data.clips if clip.name.partition("/")[0] in numbers}
+    if not (clips := [clip for clip in data.clips if clip.video in sequences]):
+        raise InputError(f"{predictions} has none of the truth's sequences.")
+    groupings = [found.get(clip.name, Grouping()).renamed({one: one for one in clip.ids}, clip.ids) for clip in clips]
+    notes = data.notes
+    if missing := sum(clip.name not in found for clip in clips):
+        notes += (_MISSING.format(missing, len(clips)),)
+    # The baselines choose their labels and threshold on the training sequences that are not scored.
+    splits = {"train": [clip for clip in data.splits["train"] if clip.video not in sequences], _SPLIT: clips}
+    name = f"{predictions.name} against {truth.name}"
+    return score_predictions(dataclasses.replace(data, name=name, splits=splits, notes=notes), _SPLIT, groupings)
 
 
 def _tracked(

@@ -64,7 +64,7 @@ def activities_not_in_training(data: DataSet) -> dict[str, list[str]]:
     """Each activity that no training clip has is listed with the splits that do have it."""
 
     def activities_in(clips: Sequence[Scene]) -> set[str]:
-        return {group.activity for clip in clips for group in truth_of(clip).groups}
+        return {name for clip in clips for group in truth_of(clip).groups for name in data.activities_of(group)}
 
     if not data.splits.get("train"):
         return {}

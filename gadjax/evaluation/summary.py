@@ -11,6 +11,7 @@ _BASELINES = {
     "default_distance_rule": "Distance rule, untuned",
     "everyone_alone": "Everyone alone",
     "everyone_together": "Everyone together",
+    "true_groups_commonest_labels": "True groups, commonest",
     "commonest_activity": "Commonest activity",
 }
 
@@ -51,7 +52,10 @@ def score_rows(metrics: Metrics) -> dict[str, Metrics]:
     if "official" in metrics and "grouping_ap" not in metrics:  # JRDB's first row is its toolkit's already
         rows[f"{name}, official"] = metrics["official"]
     others = {"official_file": "Exported file, official", "starting_model": "Starting model"}
-    return rows | {title: metrics[key] for key, title in others.items() if key in metrics} | baseline_rows(metrics)
+    rows |= {title: metrics[key] for key, title in others.items() if key in metrics}
+    for title, scores in baseline_rows(metrics).items():
+        rows |= {title: scores} | ({f"{title}, official": scores["official"]} if "official" in scores else {})
+    return rows
 
 
 def score_table(metrics: Metrics) -> list[list[str]]:
@@ -83,6 +87,8 @@ def caveats(metrics: Metrics) -> list[str]:
         notes.append("These are the training clips, so the scores are no measure of accuracy.")
     if metrics["benchmark"] == "jrdb":
         notes.append("Grouping mAP is a weak metric that trivial rules do well on, so read the half metric beside it.")
+    if metrics["benchmark"] == "jrdb_par":
+        notes.append("The official rows are PAR's own metric, in which a missed group costs nothing.")
     if "prograd_membership_accuracy" in metrics:
         notes.append("ProGraD's scorer is another metric: only its columns can stand beside that paper's figures.")
     if untrained := metrics.get("activities_not_in_training"):

@@ -49,7 +49,7 @@ CHART_FILES = tuple(f"{name}.svg" for name in (_SCORES, _LOSS, _IN_PERCENT, _IN_
 def render(evaluation: Evaluation, log: Sequence[LogEntry], blur: bool = False) -> tuple[str, list[Chart]]:
     """This returns the page, and the charts whose files it links to."""
     metrics, at_instants = evaluation.metrics, evaluation.benchmark.at_instants
-    by_activity = None if at_instants else _by_activity(evaluation)
+    by_activity = None if at_instants or evaluation.data.multi_label else _by_activity(evaluation)
     blur = blur and any(clip.footage for clip in evaluation.clips)
     score_chart, training_charts = _score_chart(metrics), _training_charts(log)
     page = fill_template(

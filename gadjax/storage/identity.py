@@ -21,12 +21,15 @@ _MOST_NAMED = 5
 def data_digests(data: DataSet) -> DataDigests:
     """The test split is left out, since it has no bearing on the model."""
     digests = {}
+    parts = {"tracks": _tracks_digest, "labels": _labels_digest} | (
+        {"actions": _actions_digest} if data.actions else {}
+    )
     for split, clips in {"training": data.training_clips, "validation": data.splits["validation"]}.items():
         scenes_by_video: dict[str, dict[Scene, None]] = {}
         for clip in clips:
             scenes = (scene for scene in (clip, clip.recording, clip.annotated) if scene is not None)
             scenes_by_video.setdefault(clip.video, {}).update(dict.fromkeys(scenes))
-        for part, digest_of in {"tracks": _tracks_digest, "labels": _labels_digest}.items():
+        for part, digest_of in parts.items():
             digests[f"{split} {part}"] = {
                 video: digest([digest_of(scene) for scene in scenes]) for video, scenes in scenes_by_video.items()
             }
@@ -52,6 +55,11 @@ def _labels_digest(scene: Scene) -> str:
         for group in groups
     )
     return digest(sorted(described))
+
+
+def _actions_digest(scene: Scene) -> str:
+    actions = scene.truth.actions if scene.truth else {}
+    return digest(sorted(f"{person} {names}" for person, names in actions.items()))
 
 
 def data_changes(then: DataDigests, now: DataDigests) -> Iterator[str]:

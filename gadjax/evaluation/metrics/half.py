@@ -1,27 +1,34 @@
 """The half metric: two groups match when they share more than half of the larger one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from data_pipelines.grouping import Group
 from gadjax.evaluation.metrics.ranking import Weights
 from gadjax.evaluation.metrics.scores import Metrics, Pair
 
 
+def matched_groups(true: Sequence[Group], predicted: Sequence[Group]) -> Iterator[tuple[Group, Group]]:
+    """Nobody may be in two groups of one side, and so no group has two matches."""
+    true_group = {member: number for number, group in enumerate(true) for member in group.members}
+    for group in predicted:
+        shared = Counter(true_group[member] for member in group.members if member in true_group)
+        for number, count in shared.items():
+            if 2 * count > max(len(group.members), len(true[number].members)):
+                yield true[number], group
+
+
 def _counts(pairs: Sequence[Pair], min_size: int) -> Int[np.ndarray, "clips 3"]:
-    """Hits, true groups and predicted groups. Nobody may be in two groups of one grouping."""
+    """Hits, true groups and predicted groups."""
     counts = []
     for truth, prediction in pairs:
         true, predicted = (
-            [group.members for group in side.groups if len(group.members) >= min_size] for side in (truth, prediction)
+            [group for group in side.groups if len(group.members) >= min_size] for side in (truth, prediction)
         )
-        true_group, hits = {member: number for number, members in enumerate(true) for member in members}, 0
-        for members in predicted:
-            shared = Counter(true_group[member] for member in members if member in true_group)
-            hits += any(2 * count > max(len(members), len(true[number])) for number, count in shared.items())
-        counts.append((hits, len(true), len(predicted)))
+        counts.append((len([*matched_groups(true, predicted)]), len(true), len(predicted)))
     return np.array(counts, int).reshape(-1, 3)
 
 
