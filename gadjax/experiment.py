@@ -23,7 +23,7 @@ from gadjax.evaluation.metrics.scores import Metrics
 from gadjax.evaluation.of_predictions import Evaluation, activities_not_in_training
 from gadjax.evaluation.summary import untrained_activities_note
 from gadjax.models.base import Pretraining, SomeModel
-from gadjax.models.clips import check_has_groups
+from gadjax.models.clips import check_can_learn_labels, check_has_groups, fits_labels
 from gadjax.models.kinds import kind_of, outline_of
 from gadjax.models.loading import load_trained, model_before_fine_tuning, reconfigured
 from gadjax.report.folder import report_folder, write_report
@@ -60,6 +60,7 @@ def run_experiment(
     if not data.splits["train"]:
         raise InputError(f"{data.name} has no training clips in {settings.data.root}. {' '.join(data.notes)}")
     check_has_groups(settings, data)
+    check_can_learn_labels(settings, data)
     benchmark = benchmark_named(data.benchmark, settings)
     check_choice("train.select_by", settings.train.select_by, [*benchmark.selectable, LAST])
     if settings.train.init and not workdir.has_checkpoints():
@@ -183,7 +184,7 @@ def evaluate_trained(
     data = read_data(settings)
     check_choice("--split", split := split or data.reported_split, data.splits)
     unknown = set(data.activities) - set(model.activities)
-    if isinstance(settings, ActivitySettings) and overrides and unknown:
+    if fits_labels(settings, data) and overrides and unknown:
         raise InputError(f"The model knows {list(model.activities)}, but the data has {sorted(unknown)}.")
     if out is None and workdir is not None:
         out = workdir.report if split == data.reported_split else workdir.path / f"report-{split}"

@@ -9,7 +9,7 @@ from gadjax.config.relative import RelativeModelSettings
 from gadjax.config.settings import FLOAT32_ON_CPU, PRECISIONS, DataSettings, Settings
 from gadjax.config.vit import VitModelSettings
 
-METHODS = ("grouping_transformer", "arg", "joint", "jrdb_base", "hgc", "prograd")
+METHODS = ("grouping_transformer", "arg", "joint", "jrdb_base", "hgc", "par", "prograd")
 _BUNDLED = RelativeModelSettings()
 
 
@@ -58,6 +58,12 @@ class ActivityModelSettings(VitModelSettings):
     membership_threshold: float = setting(0.5, least=0, below=1, on_resume=True, in_evaluation=True)
     """A person joins their most probable token if its probability is above this."""
     min_group_size: int = setting(2, above=0)
+    multi_label: bool = False
+    """A group may have several activities at once, so each class has a sigmoid of its own."""
+    actions: tuple[str, ...] = ()
+    """With multi_label, the action head names these. With none, it names the activities of each person's group."""
+    label_threshold: float = setting(0.5, least=0, below=1, on_resume=True, in_evaluation=True)
+    """With multi_label, the likeliest class is named, and every other whose probability is above this."""
     precision: str = setting("auto", choices=(*PRECISIONS, FLOAT32_ON_CPU), on_resume=True, in_evaluation=True)
     """auto is bfloat16 on accelerators and on CPUs that have it. float32_on_cpu is bfloat16 only on accelerators."""
 
@@ -67,6 +73,8 @@ class ActivityModelSettings(VitModelSettings):
             raise InputError("HGC reads only the frames, so it needs a model.backbone.")
         if self.method == "prograd" and self.backbone == "none":
             raise InputError("ProGraD knows people only by their pixels, so it needs a model.backbone.")
+        if self.method == "hgc" and self.multi_label:
+            raise InputError("HGC gives each group one activity, so it can't have model.multi_label.")
         if self.proposals and self.method != "grouping_transformer":
             raise InputError("model.proposals is for the Grouping Transformer.")
         if self.width % math.lcm(4, self.heads):
@@ -76,6 +84,14 @@ class ActivityModelSettings(VitModelSettings):
     def stores_maps(self) -> bool:
         """Nothing in the backbone trains, so its feature maps never change."""
         return self.frozen_backbone and not self.prompts
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return self.actions if self.multi_label else ()
+
+    def action_classes(self, activities: int) -> int:
+        """The action head has this many outputs."""
+        return len(self.action_names) or activities + 1
 
     @property
     def crowd(self) -> RelativeModelSettings:
@@ -115,7 +131,7 @@ class ClusterCountSettings(Section):
     changes_in_evaluation = True
 
     clusters: str = "4"
-    """For arg, joint and jrdb_base: a number, true for the true one, or auto."""
+    """For arg, joint, jrdb_base and par: a number, true for the true one, or auto."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

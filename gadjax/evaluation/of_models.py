@@ -21,6 +21,7 @@ from gadjax.evaluation.of_predictions import Evaluation, activities_not_in_train
 from gadjax.evaluation.published import SECONDS
 from gadjax.evaluation.sharing import shared_out
 from gadjax.models.base import SomeModel
+from gadjax.models.clips import fits_labels
 
 
 def validation_scores(model: SomeModel, data: DataSet, store: object) -> dict[str, float | None]:
@@ -39,14 +40,14 @@ def score_model(model: SomeModel, data: DataSet, store: object, split: str) -> E
     found = _found(model, data, clips, store)
     predictions, official = _as_predictions(model, benchmark, data, found), None
     if benchmark.official is not None:
-        as_made = found if _judged_activities(model) else predictions
+        as_made = found if _judged_activities(model, data) else predictions
         official = benchmark.official(Results.of(clips, as_made, data.activities))
     evaluation = score_predictions(data, split, predictions, official, model.config)
     metrics = evaluation.metrics | motion_scores(model, data, clips) | _facts(model)
     # The released evaluators take the people of both files to be the same, which a tracker's are not.
     if benchmark.official_of_file is not None and not any(clip.annotated for clip in clips):
         metrics["official_file"] = benchmark.official_of_file(Results(clips, predictions, data.activities))
-    if _judged_activities(model) and (untrained := activities_not_in_training(data)):
+    if _judged_activities(model, data) and (untrained := activities_not_in_training(data)):
         metrics["activities_not_in_training"] = untrained
     return dataclasses.replace(evaluation, metrics=metrics)
 
@@ -64,7 +65,7 @@ def with_starting_model(evaluation: Evaluation, start: SomeModel, store: object)
     data, benchmark = evaluation.data, evaluation.benchmark
     found = _as_predictions(start, benchmark, data, _found(start, data, evaluation.clips, store))
     # Fine-tuning, too, matches the names of activities in any letter case.
-    spellings = {name.casefold(): name for name in (*_judged_activities(start), *data.activities)}
+    spellings = {name.casefold(): name for name in (*_judged_activities(start, data), *data.activities)}
 
     def respelled(grouping: Grouping) -> Grouping:
         groups = (
@@ -79,9 +80,9 @@ def with_starting_model(evaluation: Evaluation, start: SomeModel, store: object)
     return dataclasses.replace(evaluation, metrics=evaluation.metrics | {"starting_model": scores})
 
 
-def _judged_activities(model: SomeModel) -> tuple[str, ...]:
-    """Only an activity model learns a data set's own names. A pair model's are motions, which are scored apart."""
-    return model.activities if isinstance(model.config, ActivitySettings) else ()
+def _judged_activities(model: SomeModel, data: DataSet) -> tuple[str, ...]:
+    """A pair model's are motions, which are scored apart."""
+    return model.activities if fits_labels(model.config, data) else ()
 
 
 def _found(model: SomeModel, data: DataSet, clips: Sequence[Scene], store: object) -> list[Grouping]:
@@ -92,20 +93,22 @@ def _found(model: SomeModel, data: DataSet, clips: Sequence[Scene], store: objec
 
 def _as_predictions(model: SomeModel, benchmark: Benchmark, data: DataSet, found: Sequence[Grouping]) -> list[Grouping]:
     predictions = [one.at_least(model.min_group_size) for one in found]
-    if _judged_activities(model):
+    if _judged_activities(model, data):
         return predictions
     return with_commonest_activity(benchmark, data, predictions)
 
 
 def _as_scored(model: SomeModel, data: DataSet, split: str) -> DataSet:
     """The model's activities come first, and the boxes get a detector's errors where the config asks for them."""
-    data = dataclasses.replace(data, activities=tuple(dict.fromkeys([*_judged_activities(model), *data.activities])))
+    data = dataclasses.replace(
+        data, activities=tuple(dict.fromkeys([*_judged_activities(model, data), *data.activities]))
+    )
     noise, dropped = model.config.data.box_noise, model.config.data.dropped_share
     if noise or dropped:
         splits = data.splits | {split: with_detector_errors(data.splits[split], noise, dropped, model.config.seed)}
         note = f"The scored boxes have noise of {noise:g} times their size, and {dropped:.0%} are dropped."
         data = dataclasses.replace(data, splits=splits, notes=(*data.notes, note), protocol="")
-    if not _judged_activities(model) and len(data.activities) > 1 and data.benchmark != "episodes":
+    if not _judged_activities(model, data) and len(data.activities) > 1 and data.benchmark != "episodes":
         note = "This model can't name these activities. Like the baselines, it gives every group the commonest one."
         data = dataclasses.replace(data, notes=(*data.notes, note))
     return data

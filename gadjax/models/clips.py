@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from data_pipelines.dataset import DataSet, recordings
 from data_pipelines.datasets.timed_truth import has_a_group, has_time, windows, with_main_groups
-from data_pipelines.errors import InputError
+from data_pipelines.errors import InputError, check_choice
 from data_pipelines.scene import Scene, truth_of
 from gadjax.config.activity import ActivitySettings
 from gadjax.config.settings import Settings, TrainSettings
@@ -78,6 +78,21 @@ def check_has_groups(settings: Settings, data: DataSet) -> None:
             "model would learn to find none. `gadjax prepare` shows the labels as they are read."
         )
         raise InputError("\n".join([fault, *data.notes]))
+
+
+def fits_labels(settings: Settings, data: DataSet) -> bool:
+    """Only an activity model learns a data set's own names, and it gives a group either one or several."""
+    return isinstance(settings, ActivitySettings) and settings.model.multi_label == data.multi_label
+
+
+def check_can_learn_labels(settings: Settings, data: DataSet) -> None:
+    if not isinstance(settings, ActivitySettings):
+        return
+    if not fits_labels(settings, data):
+        has, value = ("several activities at once", "true") if data.multi_label else ("one activity", "false")
+        raise InputError(f"In {data.name} a group has {has}. Pass --config.model.multi_label={value}.")
+    for action in settings.model.action_names:
+        check_choice("Each of model.actions", action, data.actions)
 
 
 def _as_windows(settings: ActivitySettings, data: DataSet) -> DataSet:

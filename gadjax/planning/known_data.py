@@ -1,6 +1,6 @@
 """What a plan needs to know of a data set that isn't there."""
 
-from data_pipelines.datasets import cafe, social_cad
+from data_pipelines.datasets import cafe, jrdb_par, social_cad
 from gadjax.config.activity import ActivitySettings
 from gadjax.config.settings import Settings
 
@@ -19,4 +19,5 @@ def known_epoch_size(settings: Settings) -> int | None:
 
 def likely_activities(settings: Settings) -> tuple[str, ...]:
     """Café's stand in for any that only the data would name. Their number sets the size of two small layers."""
-    return social_cad.ACTIVITIES if settings.data.format == "social_cad" else cafe.ACTIVITIES
+    known = {"social_cad": social_cad.ACTIVITIES, "jrdb_par": jrdb_par.ACTIVITIES}
+    return known.get(settings.data.format, cafe.ACTIVITIES)

@@ -1,7 +1,7 @@
 """A user's `groups.csv` becomes episodes. Those that are still the model's keep its score, and the rest are marked."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from gadjax.results.groups_json import (
     LABELS_FILE,
     CorrectionFields,
     ReplacedEntry,
+    actions_in,
     group_of_entry,
     read_groups_file,
 )
@@ -34,6 +35,7 @@ class ModelsAnswer:
     terms: str = ""
     model: str = ""
     scene_name: str = ""
+    actions: Mapping[TrackId, tuple[str, ...]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def stored_in(cls, folder: Path) -> "ModelsAnswer":
@@ -51,7 +53,8 @@ class ModelsAnswer:
                 frozenset(people.union(corrections["removed_tracks"] if corrections else ())),
                 tuple(origin["notes"] if origin else stored["notes"]),
                 stored.get("terms", ""),
-                *((origin["model"], origin["scene"]) if origin else ()),
+                *((origin["model"], origin["scene"]) if origin else ("", "")),
+                actions=actions_in(stored),
             )
 
 
@@ -82,7 +85,8 @@ def corrected(folder: Path, scene: Scene, answer: ModelsAnswer) -> Corrected:
     in_order = (
         [standing[key] for key in models] if standing.keys() == models.keys() else sorted(standing.values(), key=_order)
     )
-    found = Grouping.among(scene.ids, in_order)
+    actions = {person: own for person, own in answer.actions.items() if person not in removed}
+    found = Grouping.among(scene.ids, in_order, actions)
 
     replaced = sorted((group for key, group in models.items() if key not in standing), key=_order)
     fields = CorrectionFields(

@@ -24,7 +24,7 @@ from gadjax.results.presentation import Presentation, ZoneSource
 _PEOPLES_TYPES = {
     **dict.fromkeys(("frame", "group"), pa.int64()),
     **dict.fromkeys(("seconds", "x", "y", "w", "h", "ground_x", "ground_y"), pa.float64()),
-    **dict.fromkeys(("id", "activity", "time", "zone"), pa.dictionary(pa.int32(), pa.string())),
+    **dict.fromkeys(("id", "activity", "actions", "time", "zone"), pa.dictionary(pa.int32(), pa.string())),
 }
 
 
@@ -48,6 +48,9 @@ def people_table(
         table["id"] = table["id"].cat.set_categories([str(to_cell(one)) for one in ids]).cat.rename_categories(ids)
         activities = people.as_categories([entry["activity"] for entry in stored["groups"]]).categories
         table["activity"] = table["activity"].cat.rename_categories(from_cell).cat.set_categories(activities)
+        if "actions" in table:
+            actions = table["actions"].cat.rename_categories(from_cell)
+            table["actions"] = actions.cat.reorder_categories(actions.cat.categories.sort_values())
         if presentation.zones is not None:
             table["zone"] = table["zone"].cat.rename_categories(from_cell).cat.set_categories(presentation.zones.names)
         if presentation.start_time is not None:

@@ -47,6 +47,11 @@ class ReplacedEntry(TypedDict):
     last_frame: int
 
 
+class PersonEntry(TypedDict):
+    id: TrackId
+    actions: Sequence[str]
+
+
 class CorrectionFields(TypedDict):
     labels: str
     """This is the fingerprint of the `groups.csv` that was rendered."""
@@ -74,6 +79,8 @@ class GroupsFile(Remembered):
     groups: list[GroupEntry]
     outliers: Sequence[TrackId]
     notes: Sequence[str]
+    people: NotRequired[list[PersonEntry]]
+    """It is there if the model names actions."""
     terms: NotRequired[str]
     format_version: int
     fingerprints: dict[str, str]
@@ -134,6 +141,8 @@ def write_groups_file(
         fingerprints=fingerprints,
         **remembered,
     )
+    if found.actions:
+        content["people"] = [PersonEntry(id=person, actions=actions) for person, actions in found.actions.items()]
     content["own_fingerprint"] = fingerprint_of_fields(content)
     with path.open("w", encoding="utf-8") as file:
         json.dump(content, file, indent=1, ensure_ascii=False)
@@ -181,10 +190,15 @@ def group_of_entry(entry: GroupEntry | ReplacedEntry) -> Group:
     )
 
 
+def actions_in(stored: GroupsFile) -> dict[TrackId, tuple[str, ...]]:
+    return {entry["id"]: tuple(entry["actions"]) for entry in stored.get("people", ())}
+
+
 def load_prediction(path: str | Path) -> Grouping:
     """The groups of a `groups.json`, or of the folder that holds it."""
     path = Path(path).expanduser()
     with expected_fields(path := path / GROUPS_FILE if path.is_dir() else path):
         stored = read_groups_file(path)
         groups = map(group_of_entry, stored["groups"])
-        return Grouping(tuple(groups), tuple(stored["outliers"]), tuple(stored["notes"]), stored.get("terms", ""))
+        notes, terms = tuple(stored["notes"]), stored.get("terms", "")
+        return Grouping(tuple(groups), tuple(stored["outliers"]), notes, terms, actions_in(stored))

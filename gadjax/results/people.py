@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 from data_pipelines.formats.track_precision import sure_decimals
 from data_pipelines.geometry.chunks import row_chunks
 from data_pipelines.geometry.zones import Zones
-from data_pipelines.grouping import Grouping
+from data_pipelines.grouping import Grouping, joined_activities
 from data_pipelines.scene import Scene
 from gadjax.results.clock_times import clock_times
 from gadjax.results.episode_index import ALONE, EpisodeIndex
@@ -32,6 +32,9 @@ class PeopleRows:
         # Each of these has one more entry, the last, which is where ALONE points.
         self._numbers = pd.array([*found.numbers, None], "Int64")
         self._activities = as_categories([*(group.activity or None for group in found.groups), None])
+        self._actions = None
+        if found.actions:
+            self._actions = as_categories([joined_activities(found.actions.get(one, ())) or None for one in scene.ids])
 
     def episodes(self, rows: slice) -> Int[np.ndarray, " S"]:
         """Each row gets its episode's place in the grouping's `groups`, or `ALONE`."""
@@ -49,6 +52,8 @@ class PeopleRows:
             "group": self._numbers[episode],
             "activity": self._activities[episode],
         }
+        if self._actions is not None:
+            columns["actions"] = self._actions[scene.row_person[rows]]
         if scene.ground is not None:
             columns["ground_x"], columns["ground_y"] = scene.ground_positions(rows).round(MILLI).T
         if start_time is not None:

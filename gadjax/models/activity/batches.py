@@ -36,6 +36,8 @@ class Clips(NamedTuple):
     wraps: Bool[Tensor, " B"] | None = None
     """Which clips are panoramas."""
     proposal: Proposal | None = None
+    aspect: Float[Tensor, " B"] | None = None
+    """Each image's height over its width, before any resizing."""
 
     @property
     def seen(self) -> Bool[Array, "B N"]:
@@ -46,7 +48,10 @@ class Clips(NamedTuple):
 class ClipLabels(NamedTuple):
     members: Bool[Tensor, "B G N"]
     """A row with no member is padding."""
-    activity: Int[Tensor, "B G"]
+    activity: Int[Tensor, "B G"] | Bool[Tensor, "B G C"]
+    """A group has one class, or for a multi-label model any number."""
+    actions: Bool[Tensor, "B N A"] | None = None
+    """These are each person's own. Someone who has none is unlabelled."""
 
 
 def usual_room(clips: Sequence[Scene]) -> int:
@@ -83,18 +88,28 @@ def clip_inputs(
         real_frames=sample.real,
         wraps=np.array([clip.panorama for clip in sample.clips]),
         proposal=None if proposer is None else stack([proposer(clip, people) for clip in sample.clips]),
+        aspect=np.array([height / width for width, height in map(Scene.size_of_image, sample.clips)], np.float32),
     )
 
 
 def clip_labels(
-    sample: ClipSample, activities: Sequence[str], min_group_size: int, room: int = _SMALLEST_ROOM
+    sample: ClipSample,
+    activities: Sequence[str],
+    min_group_size: int,
+    room: int = _SMALLEST_ROOM,
+    multi_label: bool = False,
+    actions: Sequence[str] = (),
 ) -> ClipLabels:
     people = _room_for(sample, room)
     most_groups = people // min(min_group_size, 2)
     members = np.zeros((len(sample.clips), most_groups, people), bool)
-    activity = np.zeros((len(sample.clips), most_groups), np.int32)
+    named = np.zeros((len(sample.clips), most_groups, len(activities)), bool)
+    acting = np.zeros((len(sample.clips), people, len(actions)), bool)
     for place, clip in enumerate(sample.clips):
         for number, group in enumerate(truth_of(clip).at_least(min_group_size).groups):
             members[place, number, [clip.ids.index(member) for member in group.members]] = True
-            activity[place, number] = activities.index(group.activity)
-    return ClipLabels(members, activity)
+            names = group.activities if multi_label else [group.activity]
+            named[place, number, [activities.index(name) for name in names]] = True
+        for person, names in truth_of(clip).actions.items() if actions else ():
+            acting[place, clip.ids.index(person)] = [action in names for action in actions]
+    return ClipLabels(members, named if multi_label else named.argmax(-1).astype(np.int32), acting if actions else None)

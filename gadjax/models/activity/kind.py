@@ -60,8 +60,11 @@ def _take_weights_by_activity(network: SomeMethod, activities: Sequence[str], st
     known = {name.casefold(): column for column, name in enumerate(start.activities)}
     columns = {ours: known[name.casefold()] for ours, name in enumerate(activities) if name.casefold() in known}
     ours, theirs = np.array([*columns.items(), (_NO_GROUP, _NO_GROUP)]).T
+    actions = network.settings.action_names, cast(ActivityModelSettings, start.config.model).action_names
 
     def adapt(name: str, new: Array, old: Array) -> Array:
+        if name.startswith("action_head") and any(actions):
+            return old if actions[0] == actions[1] else new
         by_activity = name.startswith(("action_head", "activity_head")) and new.shape[:-1] == old.shape[:-1]
         return new.at[..., ours].set(old[..., theirs]) if by_activity else old
 

@@ -55,22 +55,67 @@ def masked_mean(values: Float[Array, "B N"], counted: Bool[Tensor, "B N"]) -> Fl
 def class_loss(
     logits: Float[Array, "B X C+1"],
     belongs: Bool[Tensor, "B X G"],
-    activity: Int[Tensor, "B G"],
+    activity: Int[Tensor, "B G"] | Bool[Tensor, "B G C"],
     criterion: Criterion = _PAPERS_CRITERION,
 ) -> Float[Array, "B X"]:
     """Cross-entropy against the activity of each actor's or token's group, or else the last class, "no group"."""
+    if activity.dtype == bool:
+        return _multi_label_loss(logits, belongs, activity, criterion)
     classes = jnp.where(belongs.any(-1), (belongs * activity[:, None]).sum(-1), logits.shape[-1] - 1)
     loss = optax.softmax_cross_entropy_with_integer_labels(logits, classes)
-    if gamma := criterion.settings.focal_gamma:
-        loss *= jnp.maximum(-jnp.expm1(-loss), 1e-12) ** gamma
-    return loss * criterion.class_weights(logits.shape[-1])[classes]
+    return _focal(loss, criterion) * criterion.class_weights(logits.shape[-1])[classes]
+
+
+def _multi_label_loss(
+    logits: Float[Array, "B X C+1"], belongs: Bool[Tensor, "B X G"], named: Bool[Tensor, "B G C"], criterion: Criterion
+) -> Float[Array, "B X"]:
+    """It sums each class's binary cross-entropy. Where there is no group, only the class "no group" is judged."""
+    in_a_group, weights = belongs.any(-1), criterion.class_weights(named.shape[-1] + 1)
+    of_activities, of_no_group = jnp.split(logits, [named.shape[-1]], axis=-1)
+    targets = (belongs[..., None] & named[:, None]).any(2)
+    activities = (_binary_loss(of_activities, targets, criterion) * weights[:-1]).sum(-1)
+    no_group = _binary_loss(of_no_group, ~in_a_group[..., None], criterion).sum(-1)
+    return jnp.where(in_a_group, activities + no_group, weights[-1] * no_group)
+
+
+def _binary_loss(logits: Float[Array, "*S"], targets: Bool[Tensor, "*#S"], criterion: Criterion) -> Float[Array, "*S"]:
+    return _focal(optax.sigmoid_binary_cross_entropy(logits, targets), criterion)
+
+
+def _focal(loss: Float[Array, "*S"], criterion: Criterion) -> Float[Array, "*S"]:
+    gamma = criterion.settings.focal_gamma
+    return loss * jnp.maximum(-jnp.expm1(-loss), 1e-12) ** gamma if gamma else loss
+
+
+def action_loss(
+    logits: Float[Array, "B N A"], labels: ClipLabels, actors: Bool[Tensor, "B N"], criterion: Criterion
+) -> Float[Array, " B"]:
+    """Where the labels have no actions, a person's target is their group's activity."""
+    if labels.actions is None:
+        return masked_mean(class_loss(logits, labels.members.swapaxes(1, 2), labels.activity, criterion), actors)
+    return masked_mean(_binary_loss(logits, labels.actions, criterion).sum(-1), actors & labels.actions.any(-1))
+
+
+def group_loss(logits: Float[Array, "B G C"], labels: ClipLabels, criterion: Criterion) -> Float[Array, " B"]:
+    """The logits are those of the true groups, in their order."""
+    clips, groups, _ = logits.shape
+    each_its_own = jnp.broadcast_to(jnp.eye(groups, dtype=bool), (clips, groups, groups))
+    return masked_mean(class_loss(logits, each_its_own, labels.activity, criterion), labels.members.any(-1))
+
+
+def _activity_probability(logits: Float[Array, "B K C+1"], labels: ClipLabels) -> Float[Array, "B K G"]:
+    """Each token gives each true group's activity this probability, or the mean over its several."""
+    if labels.activity.dtype != bool:
+        return jnp.take_along_axis(jax.nn.softmax(logits), labels.activity[:, None], axis=-1)
+    shares = labels.activity / jnp.maximum(labels.activity.sum(-1, keepdims=True), 1)
+    return jax.nn.sigmoid(-logits[..., -1:]) * (jax.nn.sigmoid(logits[..., :-1]) @ shares.mT)
 
 
 def match_groups(
     outputs: Outputs, labels: ClipLabels, actors: Bool[Tensor, "B N"], criterion: Criterion = _PAPERS_CRITERION
 ) -> Bool[Array, "B K G"]:
     """Pairs of tokens and true groups (eq. 4). With more groups than tokens, the costliest stay unmatched."""
-    probability = jnp.take_along_axis(jax.nn.softmax(outputs.activity_logits), labels.activity[:, None], axis=-1)
+    probability = _activity_probability(outputs.activity_logits, labels)
     errors = jax.nn.softmax(outputs.membership_logits, axis=1)[:, :, None] - labels.members[:, None]
     distance = jnp.sqrt(jnp.square(errors).sum(-1, where=actors[:, None, None]))
     settings = criterion.settings
@@ -111,9 +156,7 @@ def clip_losses(
     matches = match_groups(outputs, labels, actors, criterion)
     targets = (matches[..., None] & labels.members[:, None]).any(2)
     return {
-        "action": masked_mean(
-            class_loss(outputs.action_logits, labels.members.swapaxes(1, 2), labels.activity, criterion), actors
-        ),
+        "action": action_loss(outputs.action_logits, labels, actors, criterion),
         "activity": class_loss(outputs.activity_logits, matches, labels.activity, criterion).mean(-1),
         "membership": membership_loss(outputs.membership_logits, targets, actors),
         "consistency": consistency_loss(

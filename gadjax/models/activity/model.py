@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 import operator
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, cast
 
@@ -21,7 +22,7 @@ from gadjax.backbones.inference import ReadyNetwork
 from gadjax.config.activity import ActivitySettings
 from gadjax.grouping.episodes import across_windows, without
 from gadjax.models.activity.batches import ClipLabels, Clips, clip_inputs, usual_room
-from gadjax.models.activity.decoding import ClipScores, decode
+from gadjax.models.activity.decoding import ClipScores, decode, decode_multi_label
 from gadjax.models.activity.frame_threads import are_quicker_apart, maps_frame_by_frame
 from gadjax.models.activity.frames import FrameSource, Sampler, footage_frames, no_frames, stored_frames
 from gadjax.models.activity.methods.base import SomeMethod
@@ -79,7 +80,8 @@ class ActivityModel(TrainedModel[ActivitySettings, SomeMethod, "Records"]):
         groups = across_windows(scene, list(zip(windows, sure, strict=True)), seconds, options.min_seconds)
         if options.whole_recording:
             groups = _main_groups(scene, groups)
-        return dataclasses.replace(Grouping.among(scene.ids, groups), notes=self._notes(windows, found))
+        whole = Grouping.among(scene.ids, groups, _usual_actions(found))
+        return dataclasses.replace(whole, notes=self._notes(windows, found))
 
     def predict_clips(self, clips: Sequence[Scene], store: "Records | None", whole_recording: bool) -> list[Grouping]:
         batch_size = max(self.config.train.examples_at_once, jax.local_device_count())
@@ -87,12 +89,15 @@ class ActivityModel(TrainedModel[ActivitySettings, SomeMethod, "Records"]):
 
     def _groupings(self, clips: Sequence[Scene], frames: FrameSource, batch_size: int) -> list[Grouping]:
         """Groups of one are kept. The fragments of one person's track, which never meet, are no group."""
-        groupings = []
+        groupings, settings = [], self.config.model
         for scores, clip in zip(self._scores(clips, frames, batch_size), track(clips, "Grouping"), strict=True):
-            groups = decode(scores, clip.ids, self.activities, self.config.model.membership_threshold).groups
-            sized = zip(groups, clip.sizes(groups), strict=True)
+            if settings.multi_label:
+                found = decode_multi_label(scores, clip.ids, self.activities, settings)
+            else:
+                found = decode(scores, clip.ids, self.activities, settings.membership_threshold)
+            sized = zip(found.groups, clip.sizes(found.groups), strict=True)
             kept = (group for group, at_once in sized if at_once >= min(self.min_group_size, len(group.members)))
-            groupings.append(Grouping.among(clip.ids, kept))
+            groupings.append(Grouping.among(clip.ids, kept, found.actions))
         return groupings
 
     def _scores(self, clips: Sequence[Scene], frames: FrameSource, batch_size: int) -> Iterator[ClipScores]:
@@ -141,6 +146,19 @@ class ActivityModel(TrainedModel[ActivitySettings, SomeMethod, "Records"]):
             f"In {len(full)} of {len(windows)} windows, first at frame {full[0].frames[0]}, groups fill all {tokens} "
             "of the model's tokens, so some may be missing or merged. The bundled model has no such limit.",
         )
+
+
+def _usual_actions(found: Sequence[Grouping]) -> dict[TrackId, tuple[str, ...]]:
+    """A person gets the actions that they have in at least half of their windows, and always their commonest."""
+    by_person: dict[TrackId, list[tuple[str, ...]]] = {}
+    for person, actions in (entry for window in found for entry in window.actions.items()):
+        by_person.setdefault(person, []).append(actions)
+    usual = {}
+    for person, windows in by_person.items():
+        counts = Counter(name for actions in windows for name in actions)
+        needed = min(len(windows) / 2, max(counts.values()))
+        usual[person] = tuple(name for name, count in counts.most_common() if count >= needed)
+    return usual
 
 
 def _main_groups(scene: Scene, episodes: Sequence[Group]) -> list[Group]:

@@ -38,8 +38,9 @@ class ActivityObjective:
     @functools.cached_property
     def criterion(self) -> Criterion:
         """Rare activities may weigh more. On average a group weighs 1, so the other losses keep their share."""
-        truths = (truth_of(clip).at_least(self.config.model.min_group_size) for clip in self.clips)
-        counts = Counter(group.activity for truth in truths for group in truth.groups)
+        model, counts = self.config.model, Counter[str]()
+        for group in (group for clip in self.clips for group in truth_of(clip).at_least(model.min_group_size).groups):
+            counts.update(group.activities if model.multi_label else [group.activity])
         groups = np.array([counts[name] for name in self.activities])
         weights = np.maximum(groups, 1.0) ** -self.config.loss.rarity_power
         if groups.any():
@@ -74,8 +75,11 @@ class ActivityObjective:
             frames = np.zeros((len(own), *own_frames.shape[1:]), own_frames.dtype)
             frames[own] = own_frames
         inputs = clip_inputs(sample, frames, self.proposer, room)
-        labels = clip_labels(sample, self.activities, self.config.model.min_group_size, room)
-        return micro_batches((inputs, labels), self.config.train.micro_batch_size)
+        return micro_batches((inputs, self._labels(sample, room)), self.config.train.micro_batch_size)
+
+    def _labels(self, sample: ClipSample, room: int) -> ClipLabels:
+        model = self.config.model
+        return clip_labels(sample, self.activities, model.min_group_size, room, model.multi_label, model.action_names)
 
     def batch_shapes(self) -> list[LabelledClips]:
         config, (width, height) = self.config, self.config.data.image_size
@@ -87,7 +91,7 @@ class ActivityObjective:
             if config.model.stores_maps:
                 pixels = np.zeros((size, frames, *feature_map_shape(config)), np.float16)
         inputs = clip_inputs(sample, pixels, self.proposer, people)
-        return [(inputs, clip_labels(sample, self.activities, config.model.min_group_size, people))]
+        return [(inputs, self._labels(sample, people))]
 
     def losses(
         self, network: SomeMethod, batch: LabelledClips, keys: Key[Array, " B"], peers: Peers | None

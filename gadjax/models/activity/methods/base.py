@@ -96,10 +96,12 @@ class Method(nnx.Module, Generic[Predicted, Scored]):
     def scores(self, outputs: Predicted, clips: Clips) -> Scored:
         """What `clip_scores` needs."""
 
-    @staticmethod
     @abc.abstractmethod
-    def clip_scores(scores: Scored, clusters: int | None) -> ClipScores:
+    def clip_scores(self, scores: Scored, clusters: int | None) -> ClipScores:
         """One clip's, on the host. A method that clusters makes that many, or with None as many as it finds."""
+
+    def probabilities(self, logits: Float[Array, "*S C"]) -> Float[Array, "*S C"]:
+        return jax.nn.sigmoid(logits) if self.settings.multi_label else jax.nn.softmax(logits)
 
     def actor_features(self, clip: Clips, dropout: nnx.Dropout) -> Float[Array, "T N D"]:
         boxes = jnp.asarray(clip.boxes)

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jaxtyping import Array, Bool, Float
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from gadjax.grouping.spectral import spectral_labels
 from gadjax.models.activity.batches import ClipLabels, Clips
 from gadjax.models.activity.decoding import ClipScores
-from gadjax.models.activity.losses import Criterion, class_loss, masked_mean
+from gadjax.models.activity.losses import Criterion, action_loss, group_loss
 from gadjax.models.activity.methods.base import Blueprint, Method
 from gadjax.models.activity.methods.layers import centres_of, linear, mean_over_frames, offsets
 
@@ -40,7 +40,7 @@ class ClusteringMethod(Method[Relations, RelationScores]):
     def __init__(self, blueprint: Blueprint, rngs: nnx.Rngs) -> None:
         super().__init__(blueprint, rngs)
         settings = blueprint.settings
-        self.action_head = linear(settings.width, blueprint.activities + 1, rngs)
+        self.action_head = linear(settings.width, settings.action_classes(blueprint.activities), rngs)
         # A cluster is always a group, so the last class is only there to keep every method's heads alike.
         self.activity_head = linear(settings.width, blueprint.activities + 1, rngs)
 
@@ -52,11 +52,10 @@ class ClusteringMethod(Method[Relations, RelationScores]):
         members = seen[:, None] & labels.members
         pooled = jnp.where(members[..., None], relations.features[:, None], -1e4).max(2) * members.any(-1)[..., None]
         logits = self.activity_head(pooled + relations.context[:, None])[..., :-1]
-        each_its_own = jnp.broadcast_to(jnp.eye(members.shape[1], dtype=bool), (*members.shape[:2], members.shape[1]))
-        actions = class_loss(self.action_head(relations.features), members.swapaxes(1, 2), labels.activity, criterion)
+        labels = labels._replace(members=members)
         return {
-            "action": masked_mean(actions, seen),
-            "activity": masked_mean(class_loss(logits, each_its_own, labels.activity, criterion), members.any(-1)),
+            "action": action_loss(self.action_head(relations.features), labels, seen, criterion),
+            "activity": group_loss(logits, labels, criterion),
         }
 
     def scores(self, relations: Relations, clips: Clips) -> RelationScores:
@@ -66,11 +65,10 @@ class ClusteringMethod(Method[Relations, RelationScores]):
         # With fewer clusters than unconnected parts, the nearest should merge, and not whoever is listed first.
         apart = jax.vmap(offsets)(jax.vmap(mean_over_frames)(centres_of(clips.boxes), clips.present), clips.wraps)
         affinity = relations.affinity + _TIE_BREAK * jnp.exp(-jnp.linalg.norm(apart, axis=-1))
-        action = jax.nn.softmax(self.action_head(relations.features))
+        action = self.probabilities(self.action_head(relations.features))
         return RelationScores(relations._replace(affinity=affinity), head, action, clips.seen)
 
-    @staticmethod
-    def clip_scores(scores: RelationScores, clusters: int | None) -> ClipScores:
+    def clip_scores(self, scores: RelationScores, clusters: int | None) -> ClipScores:
         relations, (kernel, bias), action, seen = jax.tree.map(np.asarray, scores)
         if not seen.any():
             return ClipScores(np.zeros((0, len(seen))), np.zeros((0, len(bias) + 1)), action, seen)
@@ -80,6 +78,7 @@ class ClusteringMethod(Method[Relations, RelationScores]):
         labels[seen] = spectral_labels(relations.affinity[seen][:, seen], clusters)
         membership = labels == np.unique(labels[seen])[:, None]
         pooled = np.where(membership[..., None], relations.features, -np.inf).max(1)
-        activity = softmax((pooled + relations.context) @ kernel + bias, axis=1)
+        logits = (pooled + relations.context) @ kernel + bias
+        activity = expit(logits) if self.settings.multi_label else softmax(logits, axis=1)
         never_no_group = np.pad(activity, ((0, 0), (0, 1)))
         return ClipScores(membership.astype(np.float32), never_no_group, action, seen)

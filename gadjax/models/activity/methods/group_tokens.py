@@ -18,7 +18,7 @@ class TokenMethod(Method[Outputs, ClipScores]):
         self.tokens = nnx.Param(jax.random.normal(rngs.params(), (self.settings.tokens * self.settings.frames, width)))
 
     def add_heads(self, width: int, activities: int, rngs: nnx.Rngs) -> None:
-        self.action_head = linear(width, activities + 1, rngs)
+        self.action_head = linear(width, self.settings.action_classes(activities), rngs)
         self.activity_head = linear(width, activities + 1, rngs)
         self.actor_projection = linear(width, width, rngs)
         self.group_projection = linear(width, width, rngs)
@@ -45,8 +45,8 @@ class TokenMethod(Method[Outputs, ClipScores]):
     def scores(self, outputs: Outputs, clips: Clips) -> ClipScores:
         return ClipScores(
             membership=jax.nn.softmax(outputs.membership_logits, axis=1),
-            activity=jax.nn.softmax(outputs.activity_logits),
-            action=jax.nn.softmax(outputs.action_logits),
+            activity=self.probabilities(outputs.activity_logits),
+            action=self.probabilities(outputs.action_logits),
             seen=clips.seen,
         )
 

@@ -15,6 +15,7 @@ from gadjax.models.activity.methods.base import Blueprint, SomeMethod
 from gadjax.models.activity.methods.grouping_transformer import ActivityNetwork
 from gadjax.models.activity.methods.hgc import GroupClues
 from gadjax.models.activity.methods.joint import Joint, JrdbBase
+from gadjax.models.activity.methods.par import PanoramicActivity
 from gadjax.models.activity.methods.prograd import ProGraD
 from gadjax.ops.frozen import freeze
 from gadjax.ops.precision import activation_type, automatic_precision, target_platform
@@ -25,6 +26,7 @@ _BUILT_IN: dict[str, Callable[[Blueprint, nnx.Rngs], SomeMethod]] = {
     "joint": Joint,
     "jrdb_base": JrdbBase,
     "hgc": GroupClues,
+    "par": PanoramicActivity,
     "prograd": ProGraD,
 }
 
