@@ -14,7 +14,8 @@ from gadjax.reproducing.choices import Choices
 from gadjax.reproducing.design import Changes, ColumnGroup, MethodRow, Recipe, TableDesign
 from gadjax.reproducing.runs import Run, evaluation, training
 
-_FOLDERS = {"cafe": "cafe", "social_cad": "social_cad", "jrdb": "jrdb", "jrdb_act": "jrdb", "panda": "panda"}
+_FOLDERS = {"cafe": "cafe", "social_cad": "social_cad", "panda": "panda"}
+_FOLDERS |= dict.fromkeys(("jrdb", "jrdb_act", "jrdb_par"), "jrdb")
 """A folder of several data sets holds each format's under this name."""
 _PLUGIN_SECTIONS = ("method.", "backbone.", "reader.", "benchmark.")
 _MAY_DIFFER_UNSAID = ("seed", "data.root", "data.records", "data.detections", "data.truth_file")

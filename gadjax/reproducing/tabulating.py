@@ -50,8 +50,9 @@ def _key(group: ColumnGroup, score: str) -> str:
 
 
 def _numbers(scores: Metrics) -> Metrics:
-    """JRDB's list of APs gets a key for each size of group."""
-    return scores | {f"grouping_ap_{size}": ap for size, ap in enumerate(scores.get("grouping_ap", ()), 1)}
+    """JRDB's list of APs gets a key for each size of group, and each official score gets one too."""
+    by_size = {f"grouping_ap_{size}": ap for size, ap in enumerate(scores.get("grouping_ap", ()), 1)}
+    return scores | by_size | {f"official_{key}": value for key, value in scores.get("official", {}).items()}
 
 
 def _scores(design: TableDesign, row: RowResults, part: Callable[[Metrics], Metrics]) -> list[Metrics]:

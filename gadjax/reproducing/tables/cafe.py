@@ -2,7 +2,7 @@
 
 from gadjax.evaluation import published
 from gadjax.reproducing.design import ColumnGroup, MethodRow, Recipe, TableDesign
-from gadjax.reproducing.tables.recipes import BUNDLED, CAFE, JRDB_ACT, PROGRAD, SOCIAL_CAD
+from gadjax.reproducing.tables.recipes import BUNDLED, CAFE, JRDB_ACT, PAR, PROGRAD, SOCIAL_CAD
 
 OURS = "Grouping Transformer"
 CLUSTERING_METHODS = {"arg": "ARG", "joint": "Joint", "jrdb_base": "JRDB-base"}
@@ -76,6 +76,7 @@ TABLE_4 = TableDesign(
     rows=(
         clustering_row("arg", JRDB_ACT, is_optional=True),
         clustering_row("joint", JRDB_ACT),
+        MethodRow("par", "PAR", PAR, scored_with={"data.format": "jrdb_act"}),
         clustering_row("jrdb_base", JRDB_ACT),
         MethodRow("grouping_transformer", OURS, JRDB_ACT),
         *_rows_with_proposals(JRDB_ACT),

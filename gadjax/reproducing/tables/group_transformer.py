@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from gadjax.evaluation import published
 from gadjax.reproducing.design import ColumnGroup, MethodRow, TableDesign
 from gadjax.reproducing.tables.cafe import AFTER_THE_PAPERS, clustering_row
-from gadjax.reproducing.tables.recipes import BUNDLED, GROUP_TRANSFORMER_ON_JRDB, GROUP_TRANSFORMER_ON_PANDA, JRDB_ACT
+from gadjax.reproducing.tables.recipes import (
+    BUNDLED,
+    GROUP_TRANSFORMER_ON_JRDB,
+    GROUP_TRANSFORMER_ON_PANDA,
+    JRDB_ACT,
+    PAR,
+)
 
 _SCORES = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
 _ON_PANDA = MethodRow("group_transformer", "GroupTransformer", GROUP_TRANSFORMER_ON_PANDA)
@@ -23,6 +29,7 @@ TABLE_3 = TableDesign(
         clustering_row("joint", JRDB_ACT),
         clustering_row("jrdb_base", JRDB_ACT),
         clustering_row("arg", JRDB_ACT),
+        MethodRow("par", "PAR", PAR),
         MethodRow("group_transformer", "GroupTransformer", GROUP_TRANSFORMER_ON_JRDB),
         MethodRow("bundled", "The bundled recipe", BUNDLED, scored_with={"data.whole_recording": True}),
     ),
@@ -38,9 +45,9 @@ TABLE_3 = TableDesign(
     scores=_SCORES,
     quoted=published.GROUP_TRANSFORMER_TABLE_3,
     notes=(
-        "Joint, JRDB-base (the paper's JRDB-Group) and ARG judge two key frames at a time. Over a whole recording, "
-        "each person joins the group in which they spend most time. The other methods judge the whole recording, and "
-        "each key frame gets its part of those groups.",
+        "Joint, JRDB-base (the paper's JRDB-Group), ARG and PAR judge two key frames at a time. Over a whole "
+        "recording, each person joins the group in which they spend most time. The other methods judge the whole "
+        "recording, and each key frame gets its part of those groups.",
         AFTER_THE_PAPERS,
     ),
 )

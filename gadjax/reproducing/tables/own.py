@@ -2,7 +2,7 @@
 
 from gadjax.reproducing.design import ColumnGroup, MethodRow, Recipe, TableDesign
 from gadjax.reproducing.tables.cafe import CLUSTERING_METHODS, OURS, clustering_row
-from gadjax.reproducing.tables.recipes import BUNDLED, JRDB_ACT_POSITIONS, SOCIAL_CAD_POSITIONS
+from gadjax.reproducing.tables.recipes import BUNDLED, JRDB_ACT_POSITIONS, JRDB_PAR, PAR, SOCIAL_CAD_POSITIONS
 
 _DEMO = Recipe("demo")
 _FOLDS = tuple(ColumnGroup(f"fold{fold}", f"Fold {fold}", {"data.fold": fold}) for fold in range(4))
@@ -22,6 +22,24 @@ DEMO = TableDesign(
         *(clustering_row(method, _DEMO) for method in CLUSTERING_METHODS),
         MethodRow("hgc", "HGC", _DEMO, {"model.method": "hgc"}, needs_pixels=True),
     ),
+)
+
+MULTI_LABEL = TableDesign(
+    "Group activities and actions, on JRDB-PAR",
+    rows=(
+        MethodRow("par", "PAR", PAR),
+        MethodRow("proposals", f"{OURS} with proposals", JRDB_PAR, {"model.proposals": "bundled"}),
+    ),
+    scores={
+        "f1": "Half F1",
+        "activity_precision": "Activity precision",
+        "activity_recall": "Activity recall",
+        "activity_f1": "Activity F1",
+        "official_activity_recall": "Official recall",
+        "official_activity_f1": "Official F1",
+        "action_f1": "Action F1",
+    },
+    notes=("The official columns are PAR's own metric, in which a missed group costs nothing.",),
 )
 
 

@@ -1,5 +1,6 @@
 """The methods on each data set. Tables that name the same recipe share its runs."""
 
+from data_pipelines.datasets.jrdb_par import ACTIONS
 from gadjax.reproducing.design import Recipe
 
 CAFE = Recipe("cafe")
@@ -20,6 +21,10 @@ SOCIAL_CAD = Recipe(
 
 JRDB_ACT_POSITIONS = Recipe("positions", {"model.proposals": ""})
 JRDB_ACT = Recipe("jrdb_act", from_positions=JRDB_ACT_POSITIONS)
+
+PAR = Recipe("par", from_positions=Recipe("par_positions"), small={"model.heads": 2})
+_MULTI_LABEL = {"data.format": "jrdb_par", "model.multi_label": True, "model.actions": ACTIONS}
+JRDB_PAR = Recipe("jrdb_act", _MULTI_LABEL, from_positions=Recipe("positions", _MULTI_LABEL | {"model.proposals": ""}))
 
 GROUP_TRANSFORMER_ON_PANDA = Recipe("panda")
 GROUP_TRANSFORMER_ON_JRDB = Recipe("jrdb_group", {"model.backbone": "resnet50"})
