@@ -10,6 +10,12 @@ from gadjax.planning.cards import Card
 from gadjax.planning.counts import Counts, count_module
 
 _JOB = "Compiling for a GPU"
+# Autotuning would run the kernels. Optimising their machine code takes long, and changes no count.
+_NEVER_RUN: jax.stages.CompilerOptions = {
+    "xla_gpu_autotune_level": 0,
+    "xla_backend_optimization_level": 0,
+    "xla_gpu_disable_gpuasm_optimizations": True,
+}
 
 
 @dataclass(frozen=True)
@@ -36,8 +42,7 @@ def absent_devices(card: Card, count: int) -> list[jax.Device]:
 
 def compile_for(card: Card, program: jax.stages.Lowered) -> CompiledProgram:
     try:
-        # Autotuning would run the kernels.
-        compiled = program.compile({"xla_gpu_autotune_level": 0})  # type: ignore[dict-item]
+        compiled = program.compile(_NEVER_RUN)
     except jax.errors.JaxRuntimeError as error:
         if "ptxas" not in str(error) and "libdevice" not in str(error):
             raise

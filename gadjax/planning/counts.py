@@ -88,11 +88,13 @@ def _with_fused(
 
 def _count_product(computation: Computation, instruction: Instruction) -> Counts:
     call = re.search(r'custom_call_target="(__cublas|__cudnn\$conv)(.*?)"', instruction.attributes)
-    if instruction.operation != "dot" and not call:
+    if instruction.operation not in ("dot", "convolution") and not call:
         return Counts()
     first, second = (computation[name].results[0] for name in instruction.operands[:2])
     result = instruction.results[0]
-    if call and call[1] != "__cublas":
+    if instruction.operation == "convolution":
+        terms = _terms_of_convolution(instruction, second)
+    elif call and call[1] != "__cublas":
         outputs, filters = {"BackwardInput": (first, second), "BackwardFilter": (second, result)}.get(
             call[2], (result, second)
         )
@@ -102,3 +104,11 @@ def _count_product(computation: Computation, instruction: Instruction) -> Counts
         summed_axes = instruction.numbers("lhs_contracting_dim(?:ension)?s")
         terms = result.size * math.prod(first.shape[axis] for axis in summed_axes)
     return Counts(float32_flop=2 * terms) if first.element == "f32" else Counts(bfloat16_flop=2 * terms)
+
+
+def _terms_of_convolution(convolution: Instruction, filters: ArrayType) -> int:
+    """A strided convolution's gradient spreads its input out with zeros, and those are never multiplied."""
+    filter_axes = re.findall(r"dim_labels=\w+_(\w+)->", convolution.attributes)[0]
+    terms = convolution.results[0].size * filters.size // filters.shape[filter_axes.index("o")]
+    spread = re.search(r"lhs_dilate=([\dx]+)", convolution.attributes)
+    return terms // math.prod(map(int, spread[1].split("x"))) if spread else terms

@@ -36,6 +36,23 @@ ENTRY %main (x: f32[4,8], y: f32[8,2], maps: bf16[1,4,4,2], filters: bf16[3,1,1,
     "CONFIG", 'backend_config={"dot_dimension_numbers":{"lhs_contracting_dimensions":["0"]}}'
 )
 
+FUSED_CONVOLUTIONS = """HloModule convolutions
+
+%three (maps: bf16[1,4,4,2], filters: bf16[3,1,1,2]) -> bf16[3,1,1,2] {
+  %maps = bf16[1,4,4,2]{3,2,1,0} parameter(0)
+  %filters = bf16[3,1,1,2]{3,2,1,0} parameter(1)
+  %out = bf16[1,2,2,3] convolution(%maps, %filters), window={size=1x1 stride=2x2}, dim_labels=b01f_o01i->b01f
+  %of_maps = bf16[1,4,4,2] convolution(%out, %filters), window={size=1x1 lhs_dilate=2x2}, dim_labels=b01f_i01o->b01f
+  ROOT %last = bf16[3,1,1,2] convolution(%maps, %out), window={size=2x2 rhs_dilate=2x2}, dim_labels=f01b_i01o->f01b
+}
+
+ENTRY %main (x: bf16[1,4,4,2], y: bf16[3,1,1,2]) -> bf16[3,1,1,2] {
+  %x = bf16[1,4,4,2]{3,2,1,0} parameter(0)
+  %y = bf16[3,1,1,2]{3,2,1,0} parameter(1)
+  ROOT %fusion = bf16[3,1,1,2]{3,2,1,0} fusion(%x, %y), kind=kCustom, calls=%three
+}
+"""
+
 LOOP = """HloModule loop
 
 %pick (table: f32[1000]) -> f32[50] {
@@ -67,6 +84,10 @@ def test_products_are_counted_by_their_type_and_scratch_space_is_no_traffic():
         bfloat16_flop=3 * 2 * 4 * 6,
         float32_flop=2 * 8 * 8 * 4 + 2 * 4 * 2 * 8,
     )
+
+
+def test_convolutions_in_a_fusion_have_the_arithmetic_of_the_librarys_calls():
+    assert count_module(FUSED_CONVOLUTIONS, CARD).bfloat16_flop == count_module(PRODUCTS, CARD).bfloat16_flop
 
 
 def test_a_loop_counts_for_each_known_trip_and_the_bound_trusts_no_partial_read():

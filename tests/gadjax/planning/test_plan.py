@@ -91,4 +91,6 @@ def test_a_small_activity_model_compiles_for_two_h100s(tmp_path):
     record, modules = json.loads((tmp_path / "plan.json").read_text()), (tmp_path / "step.hlo").read_text()
     assert (record["precision"], record["matcher"], record["fits"]) == ("bfloat16", "device", True)
     assert record["counts"]["collectives"] == 1 and record["counts"]["bfloat16_flop"] and record["scoring"]["scores"]
-    assert modules.count("HloModule ") == 2 and "__cudnn$convForward" in modules
+    assert modules.count("HloModule ") == 2 and "convolution_kind=fprop" in modules
+    # A compiler that wrote its convolutions in a new way would leave only the transformer's 14 million.
+    assert record["counts"]["bfloat16_flop"] > 30e6
