@@ -20,6 +20,7 @@ Tokens = Float[Array, "F N D"]
 FIRST_DEVIATION = 0.02
 """That of the random weights."""
 _NORM_EPSILON = 1e-6
+_MOST_CPU_ROWS = 640
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,17 @@ class EncoderMlp(nnx.Module):
         self.tanh_gelu = shape.tanh_gelu
 
     def __call__(self, tokens: Tokens) -> Tokens:
+        if math.prod(tokens.shape[:-1]) < 2 * _MOST_CPU_ROWS:
+            return self._at_once(tokens)
+        return jax.lax.platform_dependent(tokens, cpu=self._in_blocks, default=self._at_once)
+
+    def _in_blocks(self, tokens: Tokens) -> Tokens:
+        """A block's hidden values stay in a CPU's cache."""
+        rows = jax.lax.collapse(tokens, 0, -1)
+        block = math.ceil(len(rows) / math.ceil(len(rows) / _MOST_CPU_ROWS))
+        return jax.lax.map(self._at_once, rows, batch_size=block).reshape(tokens.shape)
+
+    def _at_once(self, tokens: Float[Array, "*B D"]) -> Float[Array, "*B D"]:
         hidden = self.fc1(tokens).astype(jnp.float32)
         return self.fc2(jax.nn.gelu(hidden, approximate=True) if self.tanh_gelu else _exact_gelu(hidden))
 

@@ -42,6 +42,10 @@ def target_platform() -> str:
     return _OTHER_PLATFORM.get() or jax.default_backend()
 
 
+def is_for_absent_device() -> bool:
+    return _OTHER_PLATFORM.get() is not None
+
+
 def activation_type(precision: DTypeLike) -> str:
     """A CPU rounds only the factors of the convolutions' products. XLA's other bfloat16 work is slower than float32."""
     return "float32" if target_platform() == "cpu" else jnp.dtype(precision).name
