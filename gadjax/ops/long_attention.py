@@ -31,10 +31,7 @@ def attend(queries: Queries, keys: Sources, values: Sources) -> Queries:
 
 
 def _has_fused_kernel(queries: Queries) -> bool:
-    """cuDNN builds its kernel on the card, so a plan for an absent one has none.
-
-    Any number of tokens will do: only the gradient of attention with a bias needs an even one.
-    """
+    """cuDNN builds its kernel on the card, so a plan for an absent one has none."""
     head_width = queries.shape[-1]
     suits = queries.dtype == jnp.bfloat16 and head_width % 8 == 0 and head_width <= _WIDEST_FUSED_HEAD
     return suits and not is_for_absent_device() and _attached_compute_capability() >= _AMPERE
@@ -46,7 +43,11 @@ def _attached_compute_capability() -> float:
 
 
 def _fused(queries: Queries, keys: Sources, values: Sources) -> Queries:
-    return jax.nn.dot_product_attention(queries, keys, values, implementation="cudnn")
+    """JAX refuses the gradient of an odd number of queries or keys, so those get one more. That key is masked."""
+    (frames, count, _, _), sources = queries.shape, keys.shape[1]
+    even = (jnp.pad(tokens, [(0, 0), (0, tokens.shape[1] % 2), (0, 0), (0, 0)]) for tokens in (queries, keys, values))
+    lengths = jnp.full(frames, sources, jnp.int32) if sources % 2 else None
+    return jax.nn.dot_product_attention(*even, key_value_seq_lengths=lengths, implementation="cudnn")[:, :count]
 
 
 def _in_large_blocks(queries: Queries, keys: Sources, values: Sources) -> Queries:

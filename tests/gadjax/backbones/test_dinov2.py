@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pytest
 from flax import nnx
+from huggingface_hub import try_to_load_from_cache
 from safetensors.numpy import save_file
 
 from gadjax import InputError
@@ -13,6 +14,7 @@ from gadjax.models.activity.frames import feature_map_shape
 from gadjax.models.kinds import outline_of
 from tests.builders import ACTIVITIES, TINY, settings_for
 from tests.gadjax.models.activity import prograd_oracle as oracle
+from tests.oracles.prograd import recipe
 
 SMALL = {f"model.backbone_{name}": size for name, size in {"width": 48, "layers": 3, "heads": 3, "grid": 11}.items()}
 HUB_PREFIX, PROMPTS = "module.backbone.0.model.", "module.backbone.0.group_prompts"
@@ -34,12 +36,30 @@ def hub_file(tmp_path_factory):
     return str(path)
 
 
+@nnx.jit
+def feature_maps(backbone, frames):
+    return backbone(frames, None)
+
+
+@pytest.mark.skipif(
+    not isinstance(try_to_load_from_cache("facebook/dinov2-small", "model.safetensors"), str),
+    reason="facebook/dinov2-small has not been downloaded",
+)
+def test_the_pretrained_weights_give_the_released_patches():
+    changes = {"model.backbone": "dinov2_small", "model.prompts": 7}
+    backbone = outline(settings := settings_for("cafe", changes))
+    backbone.prompts = nnx.Param(recipe.weights({PROMPTS: [12, 7, 384]}, 0)[PROMPTS])
+    load_first_weights(backbone, settings)
+    maps = feature_maps(backbone, recipe.clip(1, 9)["frames"][:1])
+    np.testing.assert_allclose(maps[0, ::4, ::4], oracle.EXPECTED["dinov2_small/patches"], atol=3e-4)
+
+
 def test_a_file_in_the_hubs_layout_gives_the_released_patches(hub_file, monkeypatch):
     monkeypatch.setattr(transformer_encoder, "_MOST_CPU_ROWS", 50)  # the 127 tokens then pass as a large frame's do
     backbone = outline(settings := settings_with(weights=hub_file, prompts=7))
     backbone.prompts = nnx.Param(oracle.released_tensors()[PROMPTS])
     load_first_weights(backbone, settings)
-    maps = nnx.jit(lambda backbone, frames: backbone(frames, None))(backbone, oracle.CLIPS["cafe"][0]["frames"][-1:])
+    maps = feature_maps(backbone, oracle.CLIPS["cafe"][0]["frames"][-1:])
     np.testing.assert_allclose(maps[0], oracle.EXPECTED["cafe/patches"], atol=1e-4)
 
 
