@@ -4,6 +4,7 @@
     python benchmarks/activity.py [--json FILE]
     python benchmarks/activity.py --crops         GroupTransformer's frozen ResNet-50 on 32 crops, against theirs
     python benchmarks/activity.py --all           the paper's size, three others and the crops
+    python benchmarks/activity.py --dinov2 small  ProGraD's inference, against transformers' DINOv2 alone
 
 Weights and inputs are random, so it needs no download and no TensorFlow. Each side runs in a process of its own, and
 they take turns, so that neither gains from a quiet spell or suffers from the other's threads and memory. Each job
@@ -29,15 +30,18 @@ OTHER_SIZES = {(3760, 480): 2, (853, 481): 3, (720, 480): 1}
 def workloads(options: argparse.Namespace, platform: Platform) -> Iterator[tuple[str, Workload]]:
     """Each has the name that its figures start with."""
     asked = tuple(options.size)
+    shared = {"dinov2": options.dinov2 and f"dinov2_{options.dinov2}", "warm_up_calls": options.warm_up}
     sizes = {} if options.crops else {asked: options.frames} | (OTHER_SIZES if options.all else {})
     for size, frames in sizes.items():
         for name, job in {"inference": "score_clip", "training": "training"}.items():
             if options.only in (None, name):
                 overrides = {"model.precision": options.precision}
-                load = Workload(job, platform, size, frames, options.batch, options.batch, overrides)
+                load = Workload(job, platform, size, frames, options.batch, options.batch, overrides, **shared)
                 yield name if size == asked else f"{name}_{size[0]}x{size[1]}", load
-    if options.crops or (options.all and options.only != "training"):
-        load = Workload("crops", platform, (64, 128), 32, overrides={"model.crop_precision": options.precision})
+    if options.crops or (options.all and options.only != "training" and not options.dinov2):
+        load = Workload(
+            "crops", platform, (64, 128), 32, overrides={"model.crop_precision": options.precision}, **shared
+        )
         yield "inference" if options.crops else "inference_crops", load
 
 
@@ -68,13 +72,20 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=5)
     parser.add_argument("--batch", type=int, default=2, help="clips in a training step")
     parser.add_argument("--repeats", type=int, default=3, help="timed calls in each turn")
+    parser.add_argument("--warm-up", type=int, choices=(1, 2), default=2, help="calls before those")
     parser.add_argument("--turns", type=int, default=1)
-    parser.add_argument("--crops", action="store_true")
+    backbones = parser.add_mutually_exclusive_group()
+    backbones.add_argument("--crops", action="store_true")
+    backbones.add_argument("--dinov2", choices=("small", "base"))
     parser.add_argument("--all", action="store_true")
     parser.add_argument("--only", choices=("training", "inference"))
     parser.add_argument("--precision", choices=("auto", "float32", "bfloat16"), default="auto", help="gadjax's")
     parser.add_argument("--peers", nargs="+", choices=sorted({*PEERS["cpu"], *PEERS["gpu"]}))
     options = parser.parse_args()
+    if options.dinov2:
+        if options.only == "training":
+            parser.error("--dinov2 times only inference, since transformers' DINOv2 has no prompts to train")
+        options.only = "inference"
 
     # The baselines run where JAX does, even if PyTorch alone sees a GPU.
     device, automatic, figures = in_own_process(jax_device), in_own_process(automatic_precision_here), {}

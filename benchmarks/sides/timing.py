@@ -9,8 +9,6 @@ from harness import peak_gb, seconds_of
 
 from sides.workload import Device, Side, Workload
 
-_WARM_UP_CALLS = 2
-
 
 class Timing(NamedTuple):
     device: Device
@@ -23,14 +21,14 @@ class Timing(NamedTuple):
 def time_side(name: str, load: Workload, repeats: int, profile: Path | None = None) -> Timing:
     """`name` is gadjax, onnx, or one of PyTorch's sides. The profile is of one more call, which is not timed."""
     side = _side(name, load)
-    seconds = [seconds_of(side.work) / load.clips for _ in range(_WARM_UP_CALLS + repeats)]
+    seconds = [seconds_of(side.work) / load.clips for _ in range(load.warm_up_calls + repeats)]
     host_gb, profile_error = peak_gb(resource.getrusage(resource.RUSAGE_SELF)), None
     if profile and side.profile:
         try:
             side.profile(side.work, profile)
         except Exception:  # some machines allow no profiler, and their timings are still wanted
             profile_error = traceback.format_exc()
-    return Timing(side.device, seconds[_WARM_UP_CALLS:], host_gb, profile_error)
+    return Timing(side.device, seconds[load.warm_up_calls :], host_gb, profile_error)
 
 
 def _side(name: str, load: Workload) -> Side:

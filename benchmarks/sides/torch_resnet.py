@@ -44,12 +44,16 @@ def _trunk(blocks: tuple[int, ...], bottleneck: bool) -> nn.Sequential:
     return trunk
 
 
-def trunk_for(load: Workload) -> nn.Sequential:
-    """It is ResNet-50 for crops, and otherwise ResNet-18."""
+def trunk_for(load: Workload) -> nn.Module:
+    """It is DINOv2 if that is asked for, ResNet-50 for crops, and otherwise ResNet-18."""
+    if load.dinov2:
+        from sides.torch_dinov2 import Dinov2Trunk
+
+        return Dinov2Trunk(load.dinov2)
     return _trunk((3, 4, 6, 3), bottleneck=True) if load.job == "crops" else _trunk((2, 2, 2, 2), bottleneck=False)
 
 
-def fold_batch_norms(trunk: nn.Sequential) -> None:
+def fold_batch_norms(trunk: nn.Module) -> None:
     for pair in list(trunk.modules()):
         if isinstance(pair, nn.Sequential) and isinstance(pair[-1], nn.BatchNorm2d):
             pair[0], pair[1] = fuse_conv_bn_eval(*pair), nn.Identity()

@@ -35,7 +35,8 @@ def gadjax_side(load: Workload) -> Side:
 
 def _model(load: Workload) -> ActivityModel:
     sizes = {"model.frames": load.frames, "train.batch_size": load.batch, "train.micro_batch_size": load.micro_batch}
-    return untrained("cafe", {**sizes, **load.overrides}, ACTIVITIES)
+    config, backbone = ("prograd", {"model.backbone": load.dinov2}) if load.dinov2 else ("cafe", {})
+    return untrained(config, {**sizes, **backbone, **load.overrides}, ACTIVITIES)
 
 
 def _random_clip(load: Workload) -> Scene:

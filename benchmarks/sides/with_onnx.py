@@ -1,4 +1,4 @@
-"""ONNX Runtime runs only the ResNet trunk, in float32 with all its optimisations. It has no training side."""
+"""ONNX Runtime runs only the backbone, in float32 with all its optimisations. It has no training side."""
 
 import io
 import warnings

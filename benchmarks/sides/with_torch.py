@@ -1,4 +1,4 @@
-"""PyTorch's sides run only the ResNet trunk.
+"""PyTorch's sides run only the backbone.
 
 plain     eager float32 NCHW with all frames at once, as the released program runs
 tuned     for a CPU: channels-last and a fused Adam. Inference folds BatchNorm in, and takes a frame at a time

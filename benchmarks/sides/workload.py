@@ -23,6 +23,9 @@ class Workload:
     micro_batch: int = 4
     overrides: Mapping[str, object] = field(default_factory=dict)
     """These change gadjax's config."""
+    dinov2: str | None = None
+    """With the name of one, gadjax runs ProGraD on it, and the peers run it in place of the ResNet."""
+    warm_up_calls: int = 2
 
     @property
     def clips(self) -> int:
