@@ -137,7 +137,8 @@ def _compile_step(
     rehearsal: Rehearsal, state: TrainState, micro_batch: object, card: Card, devices: Sequence[jax.Device]
 ) -> CompiledStep:
     console.print(f"Compiling the training step for {len(devices)} × {card.name}")
-    programs = rehearsal.step_on(devices).programs(state, micro_batch)
+    with building_for("gpu"):
+        programs = rehearsal.step_on(devices).programs(state, micro_batch)
     return {name: Repeated(compile_for(card, program), runs) for name, (program, runs) in programs.items()}
 
 
