@@ -20,6 +20,7 @@ from data_pipelines.datasets.splits import (
 )
 from data_pipelines.errors import InputError, check_choice
 from gadjax.config.settings import CONVERSATION_FOLDS, DataSettings
+from gadjax.data.readers import marked_if_synthetic
 
 _CONVERSATIONS_FPS = 15.0
 _READERS: dict[str, Callable[[Path], DataSet]] = {
@@ -67,7 +68,10 @@ def _read_sets(root: Path, reader_of_folder: dict[str, str]) -> dict[str, DataSe
             f"{root} has no {' or '.join(missing)}. Pass --config.data.root=DIR, where DIR holds the folders "
             f"{', '.join(reader_of_folder)}, or name fewer in data.sets. docs/data.md says where their labels are."
         )
-    return {name: _READERS[reader](root / name) for name, reader in reader_of_folder.items()}
+    return {
+        name: marked_if_synthetic(_READERS[reader](root / name), root / name)
+        for name, reader in reader_of_folder.items()
+    }
 
 
 def _folded(name: str, data: DataSet, settings: DataSettings) -> DataSet:

@@ -41,7 +41,7 @@ def read_format(settings: Settings, pixels: bool) -> DataSet:
     """It has all three splits, some of which may be empty."""
     root, name = Path(settings.data.root).expanduser(), settings.data.format
     if name in READERS:
-        return _marked_if_synthetic(READERS[name](root, settings.data, pixels), root)
+        return marked_if_synthetic(READERS[name](root, settings.data, pixels), root)
     plugin = plugin_named(ReaderPlugin, name)
     data = plugin.read(root, settings.data, pixels, plugin.own_settings(settings))
     for split in data.splits:
@@ -49,7 +49,8 @@ def read_format(settings: Settings, pixels: bool) -> DataSet:
     return dataclasses.replace(data, splits={split: list(data.splits.get(split, ())) for split in SPLITS})
 
 
-def _marked_if_synthetic(data: DataSet, root: Path) -> DataSet:
+def marked_if_synthetic(data: DataSet, root: Path) -> DataSet:
+    """A generated stand-in has the layout of the real set, and a file that says what it is."""
     if data.synthetic or not (root / SYNTHETIC_MARK).exists():
         return data
     # A reader's notes would count what this lacks of the real set.
