@@ -106,9 +106,11 @@ def _made(
     prepare: Callable[[Sequence["Run"]], None],
 ) -> "Failures":
     from gadjax.reproducing.running import make_in_turn, make_side_by_side
+    from gadjax.reproducing.staleness import check_same_data
     from gadjax.training.hooks import Hooks
 
-    prepare([run for run in runs if not run.is_finished()])
+    prepare(runs)
+    check_same_data(runs)
     if (options.jobs or 1) == 1:
         return make_in_turn(runs, Hooks(stop_requests=sigterm_requests), options.blur)
     # Otherwise the first process would take three quarters of a GPU.

@@ -85,6 +85,7 @@ def _measured(name: str, design: TableDesign, rows: Sequence[RowResults]) -> Sco
     baselines = _baselines(design, rows, list(columns), ("",) * len(label_titles))
     data = subject(runs[0]) if len(design.groups) == 1 else ""
     title = ". ".join(filter(None, [f"{name}: {design.title}", data]))
+    title += ", from positions alone" * all(map(reads_positions_only, runs))
     title += " (synthetic data)" * any(run["synthetic"] for run in runs)
     return ScoreTable(title, columns, measured + baselines, notes_on(design, rows), label_titles, headings)
 
