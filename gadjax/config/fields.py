@@ -105,11 +105,9 @@ class Section:
             object.__setattr__(self, field.name, field.checked(getattr(self, field.name), field.name))
 
 
-_annotations = functools.cache(typing.get_type_hints)
-
-
+@functools.cache
 def fields_of(section: type[Section]) -> tuple[Field, ...]:
-    annotations, fields = _annotations(cast(type, section)), []
+    annotations, fields = typing.get_type_hints(section), []
     for field in dataclasses.fields(section):
         if field.default is dataclasses.MISSING:
             raise TypeError(f"{section.__name__}.{field.name} needs a default, for stored configs that lack it.")
