@@ -12,7 +12,6 @@ from gadjax.ops.arrays import Tensor
 MAP_WIDTH = 467
 CODE_WIDTH = 256
 _LONGEST_WAVE = 1000
-_SHORTEST_DISTANCE = 1e-3
 
 
 class FootGeometry(NamedTuple):
@@ -20,7 +19,7 @@ class FootGeometry(NamedTuple):
     """For x and then y, it has the sine and the cosine of the feet's position at each frequency."""
     distance: Float[Array, "T N N"]
     closeness: Float[Array, "T N N"]
-    """This is the paper's D, which falls from 1 to 0.5 as the distance outgrows the two boxes."""
+    """This is the paper's D, which falls from 1 to 0.5 as the distance outgrows the two boxes. At 0 it is sigmoid(1)."""
 
 
 def foot_geometry(
@@ -31,7 +30,9 @@ def foot_geometry(
     feet = jnp.stack([(left + right) / 2, bottom], axis=-1)
     distance = jnp.linalg.norm(offsets(feet, wraps) * cells, axis=-1)
     area = jnp.abs((right - left) * (bottom - top)) * cells.prod()
-    closeness = jax.nn.sigmoid(jnp.sqrt(area[:, None] + area[..., None]) / jnp.maximum(distance, _SHORTEST_DISTANCE))
+    size = jnp.sqrt(area[:, None] + area[..., None])
+    # The diagonal shifts every eigenvalue, and so the number of clusters depends on PAR's value for it.
+    closeness = jax.nn.sigmoid(jnp.where(distance > 0, size / distance, 1))
 
     frequencies = CODE_WIDTH // 4
     angles = (feet * cells)[..., None] / _LONGEST_WAVE ** (jnp.arange(frequencies) / frequencies)

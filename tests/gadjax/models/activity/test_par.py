@@ -108,7 +108,7 @@ def test_closeness_by_hand_across_the_seam():
     boxes = np.array([[[0, 6, 2, 10], [464, 10, 466, 14]]]) / np.tile([467, 46.7], 2)
     code, distance, closeness = jax.jit(foot_geometry)(boxes, np.float32(0.1), np.True_)
     np.testing.assert_allclose(distance[0], [[0, 5], [5, 0]], atol=1e-3)
-    np.testing.assert_allclose(closeness[0], [[1, expit(4 / 5)], [expit(4 / 5), 1]], atol=1e-4)
+    np.testing.assert_allclose(closeness[0], expit([[1, 4 / 5], [4 / 5, 1]]), atol=1e-4)
     np.testing.assert_allclose(code[0, 0, [0, 1, 192]], np.sin([1, 1 + np.pi / 2, 10 / 1000**0.5]), atol=1e-4)
 
 
