@@ -19,7 +19,7 @@ class FootGeometry(NamedTuple):
     """For x and then y, it has the sine and the cosine of the feet's position at each frequency."""
     distance: Float[Array, "T N N"]
     closeness: Float[Array, "T N N"]
-    """This is the paper's D, which falls from 1 to 0.5 as the distance outgrows the two boxes. At 0 it is sigmoid(1)."""
+    """This is the paper's D. It falls from 1 to 0.5 as the distance outgrows the boxes, but is sigmoid(1) at 0."""
 
 
 def foot_geometry(
