@@ -29,6 +29,8 @@ HELD_OUT = {
 IMAGE_SIZE = (1920, 1080)
 FPS = 29.9
 SYNTHETIC_MARK = "SYNTHETIC.txt"
+HARD_MARK = "HARD.txt"
+"""A generated café of the hard setting has this file too."""
 _TRACKS_FILE = "gt_tracks.pkl"
 _MOST_FRAMES = 10_000
 _FEWEST_CLIPS_OF_THE_WHOLE = 5_000
@@ -63,13 +65,23 @@ class _Figure(TypedDict):
     attributes: list[_Attribute]
 
 
-def read_cafe(root: Path, split: str, pixels: bool = True) -> DataSet:
-    """The clips at or below `root` are named `<video>/<clip>`. A person's id is their place in `figures`, from 1."""
+def read_cafe(root: Path, split: str, pixels: bool = True, hard: bool | None = None) -> DataSet:
+    """The clips at or below `root` are named `<video>/<clip>`. A person's id is their place in `figures`, from 1.
+
+    `hard` says which setting of the generated café is expected, where one is.
+    """
     check_choice("data.split", split, HELD_OUT)
     root = locate(root, "Café", _holds_cafe) or root
     folders = _clip_folders(root)
     if not folders or not (root / _TRACKS_FILE).is_file():
         raise InputError(f"Found no {_TRACKS_FILE if folders else 'Café data'} in {root}.\n{_HOW_TO_GET}")
+    synthetic, is_hard = (root / SYNTHETIC_MARK).exists(), (root / HARD_MARK).exists()
+    title = "Hard synthetic café" if is_hard else "Synthetic café" if synthetic else "Café"
+    if hard is not None and hard != is_hard:
+        raise InputError(
+            f"{root} holds {'the' if is_hard else 'no'} hard café, but data.hard_cafe is {str(hard).lower()}. "
+            f"Pass --config.data.hard_cafe={str(is_hard).lower()}, or another --config.data.root."
+        )
 
     tracks, faults = _read_tracks(root / _TRACKS_FILE), Faults()
     part_of = {video: part for part, videos in HELD_OUT[split].items() for video in videos}
@@ -97,8 +109,7 @@ def read_cafe(root: Path, split: str, pixels: bool = True) -> DataSet:
     faults.raise_any(root)
 
     notes = _notes_on_absent_clips(set(folders), set(tracks))
-    synthetic = (root / SYNTHETIC_MARK).exists()
-    name = f"{'Synthetic café' if synthetic else 'Café'}, split by {split}"
+    name = f"{title}, split by {split}"
     is_whole = not notes and not synthetic and len(folders) > _FEWEST_CLIPS_OF_THE_WHOLE
     protocol = f"{split}/test" if is_whole else ""
     places = {str(video): str((video - 1) // VIEWS) for video in VIDEOS} if split == "place" else {}

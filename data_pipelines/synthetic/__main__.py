@@ -14,6 +14,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=argparse.SUPPRESS, help="frames in each clip")
     parser.add_argument("--size", type=int, nargs=2, default=argparse.SUPPRESS, metavar=("WIDTH", "HEIGHT"))
     parser.add_argument("--seed", type=int, default=argparse.SUPPRESS)
+    parser.add_argument("--hard", action="store_true", help="neighbouring groups share an activity, among other things")
     try:
         generate_cafe(**vars(parser.parse_args()))
     except InputError as error:

@@ -58,6 +58,8 @@ class DataSettings(Section):
     """For cafe: a gt_tracks.txt to check the labels against."""
     generate: bool = setting(False, on_resume=True)
     """For cafe: write a synthetic one if the root is missing or empty."""
+    hard_cafe: bool = False
+    """The synthetic café is the hard one, in which neighbouring groups share an activity. It needs its own root."""
     detections: str = setting("", path=PathUse.DATA)
     """A folder of a tracker's files, to use in place of the true tracklets."""
     box_noise: float = setting(0.0, least=0, on_resume=True)

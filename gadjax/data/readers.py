@@ -64,20 +64,20 @@ def _read_cafe(root: Path, data: DataSettings, pixels: bool) -> DataSet:
             "other's training videos. Pass --config.data.split=view or place."
         )
     if data.generate:
-        _generate_once(root)
-    cafe = read_cafe(root, data.split, pixels)
+        _generate_once(root, data.hard_cafe)
+    cafe = read_cafe(root, data.split, pixels, data.hard_cafe if data.generate or data.hard_cafe else None)
     if data.truth_file:
         shared = check_against_truth(cafe.clips, Path(data.truth_file).expanduser())
         console.print(f"The labels of {shared:,} clips agree with {data.truth_file}")
     return cafe
 
 
-def _generate_once(root: Path) -> None:
+def _generate_once(root: Path, hard: bool) -> None:
     if is_whole(root) and visible_entries(root):
         return
     console.print(f"Generating a synthetic café in {root}")
     with contextlib.suppress(InputError):  # another process has generated it meanwhile
-        generate_cafe(root)
+        generate_cafe(root, hard=hard)
 
 
 READERS: dict[str, Reader] = {
