@@ -48,6 +48,8 @@ class ActivityModelSettings(VitModelSettings):
     """This and the next two are the paper's ablations."""
     grouping_attention: bool = True
     cross_attention: bool = True
+    similarity_graphs: bool = True
+    """For arg: its graphs read normalised features, and start as their similarity. Without that it hardly groups."""
     proposals: str = setting("", path=PathUse.START)
     """bundled, or another relative model, whose groups the tokens start from."""
     proposal_members: int = setting(_BUNDLED.members, above=0)

@@ -18,14 +18,17 @@ _OF_A_RUN_WITHOUT_TIME = {
     "model.proposal_has_time": ("model.proposal_members", "model.proposal_width", "model.proposal_rounds"),
 }
 _AUTO_UNTIL_FORMAT_3 = {"model.precision": FLOAT32_ON_CPU, "model.crop_precision": "float32"}
+_SIMILARITY_GRAPHS = "model.similarity_graphs"
 
 
 def as_resumed(settings: Settings, stored: Settings) -> Settings:
-    """A run keeps the precision that `auto` gave it, and a relative model without time keeps that network."""
+    """A run keeps the precision that `auto` gave it, and ARG and a relative model without time keep their networks."""
     then, now = stored.by_key(), settings.by_key()
     for key, earlier in _AUTO_UNTIL_FORMAT_3.items():
         if (now.get(key), then.get(key)) == ("auto", earlier):
             settings = changed(settings, {key: earlier})
+    if now.get(_SIMILARITY_GRAPHS) and not then.get(_SIMILARITY_GRAPHS, True):
+        settings = changed(settings, {_SIMILARITY_GRAPHS: False})
     for has_time, others in _OF_A_RUN_WITHOUT_TIME.items():
         if now.get(has_time) and not then.get(has_time, True):
             return changed(settings, {key: then[key] for key in (has_time, *others)})
@@ -33,7 +36,7 @@ def as_resumed(settings: Settings, stored: Settings) -> Settings:
 
 
 def upgraded(values: Mapping[str, object], version: int) -> Mapping[str, object]:
-    for step in (_from_format_1, _from_format_2, _from_format_3)[version - 1 :]:
+    for step in (_from_format_1, _from_format_2, _from_format_3, _from_format_4)[version - 1 :]:
         values = step(values)
     return values
 
@@ -61,3 +64,8 @@ def _from_format_3(values: Mapping[str, object]) -> dict[str, object]:
     if key is not None and values.get(key, "auto") == "auto":
         return {**values, key: _AUTO_UNTIL_FORMAT_3[key]}
     return dict(values)
+
+
+def _from_format_4(values: Mapping[str, object]) -> dict[str, object]:
+    """ARG's graphs read the actors' features as they were."""
+    return {**values, _SIMILARITY_GRAPHS: False} if values.get("model.method") == "arg" else dict(values)

@@ -20,6 +20,6 @@ class StoredFormat:
         return version
 
 
-WORKDIR_FORMAT = StoredFormat("workdir", 4)
-EXPORT_FORMAT = StoredFormat("model", 4)
+WORKDIR_FORMAT = StoredFormat("workdir", 5)
+EXPORT_FORMAT = StoredFormat("model", 5)
 GROUPS_FORMAT = StoredFormat("groups.json", 1)

@@ -137,8 +137,8 @@ def test_an_earlier_run_with_automatic_precision_stays_float32_on_a_cpu(config, 
 @pytest.mark.parametrize(
     ("file", "opened", "reader", "version"),
     [
-        ("workdir/run.json", "workdir", gadjax.load, 5),
-        ("exported/model.json", "exported", gadjax.load, 5),
+        ("workdir/run.json", "workdir", gadjax.load, 6),
+        ("exported/model.json", "exported", gadjax.load, 6),
         ("exported.json", "exported.json", gadjax.load_prediction, 2),
     ],
 )

@@ -22,10 +22,16 @@ class ActorRelationGraphs(ClusteringMethod, RelationGraphs):
         ClusteringMethod.__init__(self, blueprint, rngs)
         width = blueprint.settings.width
         RelationGraphs.__init__(self, _GRAPHS, width, cue_width=width, relation_width=width, rngs=rngs)
+        if blueprint.settings.similarity_graphs:
+            # No loss tells the graphs who is together. With φ = θ they start by linking people who look alike.
+            self.phi.kernel[...] = jnp.copy(self.theta.kernel[...])
 
     def read_clip(self, clip: Clips, dropout: nnx.Dropout) -> Relations:
         (frames, people), width = clip.present.shape, self.settings.width
         nodes = jax.lax.collapse(self.actor_features(clip, dropout), 0, 2)
+        if self.settings.similarity_graphs:
+            # As in ARG's own program. Unnormalised features saturate the softmax, which then gets no gradient.
+            nodes = jax.nn.relu(jax.nn.standardize(nodes))
         near = self.near(clip._replace(boxes=clip.boxes.reshape(1, -1, 4), present=clip.present.reshape(1, -1)))
         graphs = self.relate(nodes, near)
         nodes += dropout(self.convolve(graphs, nodes))

@@ -45,7 +45,7 @@ def test_an_export_predicts_as_its_workdir_does_and_names_no_path(root):
 
 @pytest.mark.parametrize(
     ("before", "after", "message"),
-    [('"members": 2', '"members": 3', "doesn't fit"), ('"format_version": 4', '"format_version": 5', "Upgrade")],
+    [('"members": 2', '"members": 3', "doesn't fit"), ('"format_version": 5', '"format_version": 6', "Upgrade")],
 )
 def test_a_changed_export_is_refused(root, tmp_path, before, after, message):
     description = shutil.copytree(root / "export", tmp_path / "copy") / "model.json"
