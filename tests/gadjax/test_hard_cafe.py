@@ -22,7 +22,7 @@ def gap(some, others):
 def test_neighbouring_groups_share_an_activity_and_stand_further_apart_than_mates():
     pairs = [[[one for one in clip.people if one.group == group] for group in (1, 2)] for clip in CLIPS]
     gaps = [gap(first, second) for first, second in pairs if first[0].activity == second[0].activity]
-    assert len(gaps) > 65 and 0.4 < np.median(gaps) < 0.6 and np.mean(np.less(gaps, 0.3)) < 0.05
+    assert len(gaps) > 65 and 0.5 < np.median(gaps) < 0.7 and np.mean(np.less(gaps, 0.3)) < 0.05
 
 
 def test_one_persons_looks_tell_neither_membership_nor_a_lines_activity():

@@ -23,10 +23,10 @@ _ONE_SPOT = np.zeros((1, 2))
 
 _LINES = tuple(activity for activity, manner in enumerate(MANNERS) if manner.in_line)
 _IN_ANY_LINE = Manner((250, 250, 250), 0.5, 0.0, in_line=True)
-_NEIGHBOURS_GAP = (0.4, 0.55)  # in floor units, about twice the gap between mates
+_NEIGHBOURS_GAP = (0.5, 0.7)  # in floor units, two to three times the gap between mates
 _SHARE_WITH_NEIGHBOURS = 0.75
 _SHARE_WITH_AN_IDLE_MEMBER = 0.5
-_SHARE_OF_LOOKALIKES = 0.5
+_SHARE_OF_LOOKALIKES = 0.3
 _TRIES_TO_KEEP_AWAY = 32
 
 
