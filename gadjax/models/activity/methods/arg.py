@@ -37,9 +37,18 @@ class ActorRelationGraphs(ClusteringMethod, RelationGraphs):
         nodes += dropout(self.convolve(graphs, nodes))
         affinity = mean_over_frames(graphs.mean(0).reshape(frames, people, frames, people).sum(2), clip.present)
         features = mean_over_frames(nodes.reshape(frames, people, width), clip.present)
-        return Relations((affinity + affinity.T) / 2, features, jnp.zeros(width))
+        affinity = (affinity + affinity.T) / 2
+        if self.settings.similarity_graphs:
+            affinity = _relative_to_self(affinity)
+        return Relations(affinity, features, jnp.zeros(width))
 
     def losses(
         self, outputs: Relations, clips: Clips, labels: ClipLabels, criterion: Criterion
     ) -> dict[str, Float[Array, " B"]]:
         return weighted(self.class_losses(outputs, clips, labels, criterion), {"action": 1, "activity": 1})
+
+
+def _relative_to_self(affinity: Float[Array, "N N"]) -> Float[Array, "N N"]:
+    """The softmax gives each of k lookalikes 1/k. To count the clusters, the spectrum needs them near 1."""
+    scale = jax.lax.rsqrt(jnp.maximum(jnp.diagonal(affinity), 1e-12))
+    return jnp.minimum(scale[:, None] * affinity * scale, 1)

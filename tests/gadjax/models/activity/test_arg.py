@@ -25,8 +25,9 @@ def test_untrained_graphs_link_people_who_look_alike_however_large_their_feature
         return network(clips).affinity[0, :6, :6]
 
     np.testing.assert_allclose(affinity(network, 30 * features), affinity(network, features), atol=1e-4)
-    labels = spectral_labels(np.asarray(affinity(network, features)), 3)
-    assert ((labels[:, None] == labels) == (LOOKS[:, None] == LOOKS)).all()
+    for clusters in (3, None):
+        labels = spectral_labels(np.asarray(affinity(network, features)), clusters)
+        assert ((labels[:, None] == labels) == (LOOKS[:, None] == LOOKS)).all()
 
 
 def test_an_arg_of_format_4_keeps_its_graphs_when_it_is_opened_or_resumed():
