@@ -12,7 +12,7 @@ from gadjax.config import shipped_config
 
 def get_config() -> ConfigDict:
     config = shipped_config("demo")
-    config.data.update(root="data/hard_synthetic_cafe", hard_cafe=True, flip=True)
-    config.model.frames = 1  # one frame shows all, and the time saved goes into more steps
+    config.data.update(root="data/hard_synthetic_cafe", hard_cafe=True, image_size=(128, 72), flip=True)
+    config.model.frames = 1  # one small frame shows all, and the time saved goes into more steps
     config.train.update(epochs=20, validate_every_epochs=4)
     return config
