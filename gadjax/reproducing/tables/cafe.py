@@ -2,6 +2,7 @@
 
 from gadjax.evaluation import published
 from gadjax.reproducing.design import ColumnGroup, MethodRow, Recipe, TableDesign
+from gadjax.reproducing.tables.crowd_baselines import NOTE_ON_S3R2, S3R2_ON_JRDB
 from gadjax.reproducing.tables.recipes import BUNDLED, CAFE, JRDB_ACT, PAR, PROGRAD, SOCIAL_CAD
 
 OURS = "Grouping Transformer"
@@ -74,6 +75,7 @@ TABLE_3 = TableDesign(
 TABLE_4 = TableDesign(
     "The methods on JRDB-Act",
     rows=(
+        MethodRow("shgd", "SHGD", S3R2_ON_JRDB, scored_with={"data.format": "jrdb_act"}),
         clustering_row("arg", JRDB_ACT, is_optional=True),
         clustering_row("joint", JRDB_ACT),
         MethodRow("par", "PAR", PAR, scored_with={"data.format": "jrdb_act"}),
@@ -84,7 +86,7 @@ TABLE_4 = TableDesign(
     scores={f"grouping_ap_{size}": f"G{size}{'+' * (size == 5)} AP" for size in range(1, 6)}
     | {"grouping_map": "mAP", "f1": "Half F1"},
     quoted=published.CAFE_TABLE_4,
-    notes=(AFTER_THE_PAPERS,),
+    notes=(AFTER_THE_PAPERS, NOTE_ON_S3R2),
 )
 
 TABLE_5 = TableDesign(

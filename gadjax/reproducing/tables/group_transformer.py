@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from gadjax.evaluation import published
 from gadjax.reproducing.design import ColumnGroup, MethodRow, TableDesign
+from gadjax.reproducing.tables import crowd_baselines
 from gadjax.reproducing.tables.cafe import AFTER_THE_PAPERS, clustering_row
 from gadjax.reproducing.tables.recipes import (
     BUNDLED,
@@ -18,14 +19,16 @@ _ON_PANDA = MethodRow("group_transformer", "GroupTransformer", GROUP_TRANSFORMER
 
 TABLE_2 = TableDesign(
     "The methods on PANDA",
-    rows=(_ON_PANDA,),
+    rows=(*crowd_baselines.ROWS_ON_PANDA, _ON_PANDA),
     scores=_SCORES,
     quoted=published.GROUP_TRANSFORMER_TABLE_2,
+    notes=(crowd_baselines.NOTE_ON_THE_OTHERS, crowd_baselines.NOTE_ON_S3R2),
 )
 
 TABLE_3 = TableDesign(
     "The methods on JRDB-Group",
     rows=(
+        *crowd_baselines.ROWS_ON_JRDB,
         clustering_row("joint", JRDB_ACT),
         clustering_row("jrdb_base", JRDB_ACT),
         clustering_row("arg", JRDB_ACT),
@@ -49,6 +52,9 @@ TABLE_3 = TableDesign(
         "recording, each person joins the group in which they spend most time. The other methods judge the whole "
         "recording, and each key frame gets its part of those groups.",
         AFTER_THE_PAPERS,
+        crowd_baselines.NOTE_ON_THE_OTHERS,
+        crowd_baselines.NOTE_ON_S3R2,
+        crowd_baselines.NOTE_ON_JRDB,
     ),
 )
 
