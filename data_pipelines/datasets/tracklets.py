@@ -98,6 +98,7 @@ def detected(true: Scene, tracks: Scene) -> Scene:
         row_confidence=tracks.row_confidence,
         row_facing=None,
         row_angle=tracks.row_angle,
+        row_joints=tracks.row_joints,
         row_group=None,
         row_motion=None,
         annotated=true,

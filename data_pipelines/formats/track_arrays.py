@@ -11,11 +11,13 @@ from data_pipelines.errors import InputError
 from data_pipelines.formats.tables import Table, joined
 from data_pipelines.formats.track_columns import GROUND, box_values, read_corners
 from data_pipelines.formats.track_facing import read_angles
+from data_pipelines.formats.track_joints import read_joints
 from data_pipelines.formats.track_precision import fits_32_bits, origin_near
 from data_pipelines.formats.track_rows import TrackRows
 from data_pipelines.formats.track_times import FrameNumbering, TimeColumn
 from data_pipelines.geometry.chunks import by_time_and_person, row_chunks
 from data_pipelines.grouping import TrackId, id_order
+from data_pipelines.scene.fields import JOINTS
 
 LONG_ROWS = 5_000_000
 """Tracks with more rows get 32 bits to a number."""
@@ -30,6 +32,7 @@ class Wanted:
     ids: bool
     confidence: bool
     facing: str | None
+    joints: tuple[str, ...]
 
 
 @dataclass
@@ -43,11 +46,12 @@ class TrackArrays:
     origin: tuple[float, float]
     confidence: Float[np.ndarray, " R"] | None
     angle: Float[np.ndarray, " R"] | None
+    joints: Float[np.ndarray, "R 16 2"] | None
 
     @property
-    def columns(self) -> list[Real[np.ndarray, " R"]]:
+    def columns(self) -> list[Real[np.ndarray, "R ..."]]:
         """They are views, to change the rows through."""
-        optional = (column for column in (self.confidence, self.angle) if column is not None)
+        optional = (column for column in (self.confidence, self.angle, self.joints) if column is not None)
         return [self.time, self.person, *self.box.T, *optional]
 
 
@@ -72,6 +76,7 @@ def _gather(rows: TrackRows, wanted: Wanted, is_long: bool, narrow_boxes: bool) 
     values, person = np.empty(rows.count), np.zeros(rows.count, integer)
     box = np.empty((rows.count, 4), real if narrow_boxes else float)
     confidence, angle = np.empty(rows.count, real), np.empty(rows.count, real)
+    joints = np.empty((rows.count if wanted.joints else 0, len(JOINTS), 2), np.float32)
     arrival: dict[TrackId, int] = {}
     count, flat_boxes, time_ends = 0, 0, []
     for chunk in rows.chunks():
@@ -89,6 +94,8 @@ def _gather(rows: TrackRows, wanted: Wanted, is_long: bool, narrow_boxes: bool) 
             confidence[part] = chunk.numbers("confidence", default=1)
         if wanted.facing:
             angle[part] = read_angles(chunk, wanted.facing)
+        if wanted.joints:
+            joints[part] = read_joints(chunk, corners)
     if wanted.form != GROUND and 2 * flat_boxes > count:
         raise InputError(f"{rows.table.path}: most boxes have no height. For ground positions, keep only frame,id,x,y.")
 
@@ -107,6 +114,7 @@ def _gather(rows: TrackRows, wanted: Wanted, is_long: bool, narrow_boxes: bool) 
         origin,
         confidence[:count] if wanted.confidence else None,
         angle[:count] if wanted.facing else None,
+        joints[:count] if wanted.joints else None,
     )
 
 

@@ -12,6 +12,7 @@ from jaxtyping import Float
 from data_pipelines.errors import InputError, suggestion
 from data_pipelines.formats.headers import SKIP, ColumnNames, plain
 from data_pipelines.formats.tables import NO_VALUE, Table
+from data_pipelines.formats.track_joints import JOINT_SPELLINGS
 
 Columns = str | Sequence[str] | Mapping[str, str]
 """Every column's meaning in order, or the header's title for some meanings."""
@@ -52,6 +53,7 @@ _SPELLINGS = {
     "class_name": (),
     FACING_DEGREES: ("facingdegrees",),
     FACING_RADIANS: ("facingradians",),
+    **JOINT_SPELLINGS,
 }
 
 

@@ -34,6 +34,7 @@ from data_pipelines.formats.track_columns import (
     track_names,
 )
 from data_pipelines.formats.track_facing import find_facing_column, notes_on_unused_facing
+from data_pipelines.formats.track_joints import find_joint_columns
 from data_pipelines.formats.track_precision import sure_decimals
 from data_pipelines.formats.track_rows import NO_ID, WITHOUT_AN_ID, TrackRows, drop_absent, drop_unnamed
 from data_pipelines.formats.track_times import TimeColumn, find_time_column
@@ -87,7 +88,8 @@ def read_boxes(
     if not (has_ids := drop_unnamed(rows, on_ground=form == GROUND, text_is_an_id=is_own)):
         limits.check(rows.table.path, rows.count, limits.DETECTIONS, "rows without ids")
     facing = find_facing_column(rows.table) if has_ids else None
-    wanted = Wanted(TimeColumn(rows.table, time_column), form, has_ids, with_confidence or not has_ids, facing)
+    joints = find_joint_columns(rows.table) if has_ids and form != GROUND else ()
+    wanted = Wanted(TimeColumn(rows.table, time_column), form, has_ids, with_confidence or not has_ids, facing, joints)
     arrays = gather(rows, wanted)
     if not rows.is_stated:
         check_layout(rows, arrays.ids, arrays.time, arrays.person, arrays.box)
@@ -119,6 +121,7 @@ def _as_tracks(name: str, arrays: TrackArrays, rows: TrackRows, wanted: Wanted) 
     kept = put_in_order(arrays, rows, wanted)
     if wanted.facing:
         rows.use(wanted.facing)
+    rows.use(*wanted.joints)
     return Scene(
         name,
         tuple(arrays.ids),
@@ -128,6 +131,7 @@ def _as_tracks(name: str, arrays: TrackArrays, rows: TrackRows, wanted: Wanted) 
         arrays.box[kept],
         row_confidence=None if arrays.confidence is None else arrays.confidence[kept],
         row_angle=None if arrays.angle is None else arrays.angle[kept],
+        row_joints=None if arrays.joints is None else arrays.joints[kept],
         origin=arrays.origin,
     )
 

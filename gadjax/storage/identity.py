@@ -41,7 +41,7 @@ def _tracks_digest(scene: Scene) -> str:
     for integers in (scene.frames, scene.row_time, scene.row_person, scene.row_facing):
         content.update(b"" if integers is None else integers.astype("<i8").tobytes())
     # Single precision hides the last bits, which may differ between machines.
-    for numbers in (scene.row_box, scene.clock, scene.fps, scene.image_size, scene.row_angle):
+    for numbers in (scene.row_box, scene.clock, scene.fps, scene.image_size, scene.row_angle, scene.row_joints):
         content.update(b"" if numbers is None else np.asarray(numbers, "<f4").tobytes())
     return digest([content.hexdigest(), scene.panorama, scene.on_ground])
 

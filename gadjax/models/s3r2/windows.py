@@ -70,10 +70,18 @@ def window_at(scene: Scene, start: int, config: WindowSettings) -> tuple[Int[np.
 
 
 def check_skeletons(scene: Scene, config: WindowSettings) -> None:
-    if config.needs_skeletons and scene.row_joints is None and len(scene.row_box):
+    if not config.needs_skeletons or not len(scene.row_box):
+        return
+    if scene.row_joints is None:
         raise InputError(
             f"{scene.name} has no skeletons, and this S3R2 reads them. Add the columns {JOINTS[0]}_x to {JOINTS[-1]}_y "
             "to its tracks, or train with --config.model.skeletons=false."
+        )
+    from_centre = np.abs(scene.row_joints - 0.5).max(2)
+    if (from_centre > 1).sum() > (from_centre <= 1).sum():
+        raise InputError(
+            f"Most joints of {scene.name} lie far outside their boxes. Give them as points in the image, in the same "
+            "unit as the boxes."
         )
 
 
