@@ -6,8 +6,10 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from data_pipelines.scene import Scene
 from data_pipelines.synthetic.crowd import generate_crowd
+from gadjax.grouping import edge_labels
 from gadjax.grouping.edge_labels import label_propagation, spectral_clustering
 from gadjax.grouping.linkage import average_linkage, clusters_at
+from gadjax.grouping.pair_scores import LabelPropagation, PairScores
 from gadjax.models import distance
 from gadjax.models.distance import DistanceModel
 from tests.builders import members
@@ -52,6 +54,20 @@ class TestEveryMethod:
 
 def test_scores_one_step_below_1_still_end():
     assert of_labels(label_propagation(9, all_pairs(9), np.full(36, np.nextafter(1, 0)), 0.6, 6, 1e-4)) == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_propagation_on_a_spanning_forest_finds_the_same_groups(seed, monkeypatch):
+    graph = 40, all_pairs(40), np.random.default_rng(seed).random(780) ** 8, 0, 5, 0.1
+    expected = of_labels(label_propagation(*graph))
+    monkeypatch.setattr(edge_labels, "_MANY_EDGES", 0)
+    assert of_labels(label_propagation(*graph)) == expected != []
+
+
+@pytest.mark.parametrize(("on_logits", "expected"), [(False, [(0, 1), (3, 4)]), (True, [(0, 1, 2), (3, 4)])])
+def test_on_logits_the_bar_stops_at_a_logit_of_1(on_logits, expected):
+    scores = PairScores(tuple(range(5)), np.array([[0, 1], [1, 2], [2, 3], [3, 4]]), np.array([0.9, 0.8, 0.1, 0.3]))
+    assert sorted(group.members for group in LabelPropagation(0, 2, 0.1, on_logits)(scores)) == expected
 
 
 @pytest.mark.parametrize("seed", range(5))
