@@ -88,7 +88,7 @@ def caveats(metrics: Metrics) -> list[str]:
     if metrics["benchmark"] == "jrdb":
         notes.append("Grouping mAP is a weak metric that trivial rules do well on, so read the half metric beside it.")
     if metrics["benchmark"] == "jrdb_par":
-        notes.append("The official rows are PAR's own metric, in which a missed group costs nothing.")
+        notes.append("The official scores are PAR's own metric, in which a missed group costs nothing.")
     if "prograd_membership_accuracy" in metrics:
         notes.append("ProGraD's scorer is another metric: only its columns can stand beside that paper's figures.")
     if untrained := metrics.get("activities_not_in_training"):

@@ -20,8 +20,10 @@ from gadjax.evaluation.summary import activity_title, caveats, score_table, subj
 def _print_table(title: str, rows: Sequence[Sequence[str]], notes: Sequence[str]) -> None:
     table = Table(*rows[0], box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
     table.columns[0].no_wrap = True
-    for column in table.columns[1:]:
+    for place, column in enumerate(table.columns[1:], 1):
         column.justify = "right"
+        # A table that doesn't fit gets longer lines, so that no word or figure is cut short.
+        column.min_width = max((len(word) for row in rows for word in row[place].split()), default=None)
     for row in rows[1:]:
         table.add_row(*row)
     console.print(title)

@@ -39,7 +39,6 @@ MULTI_LABEL = TableDesign(
         "official_activity_f1": "Official F1",
         "action_f1": "Action F1",
     },
-    notes=("The official columns are PAR's own metric, in which a missed group costs nothing.",),
 )
 
 
