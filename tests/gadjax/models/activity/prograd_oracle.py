@@ -1,4 +1,4 @@
-"""This runs ProGraD on its oracle's inputs, for the tests and for benchmarks/accelerator.py."""
+"""This runs ProGraD on its oracle's inputs, and sets each result beside the released program's."""
 
 import dataclasses
 import json

@@ -42,6 +42,7 @@ def test_with_padding_fed_in_as_people_so_do_both_clips_and_the_prompts_gradient
 def test_a_social_cad_checkpoint_gains_a_class_for_no_group_and_keeps_its_scores(tmp_path, capsys):
     model = oracle.load_model(oracle.released_tensors("social_cad"), tmp_path)
     assert (model.activities, model.min_group_size, model.config.model.frames) == (social_cad.ACTIVITIES, 1, 1)
+    assert model.config.model.tokens == 8  # the file's, and not the shipped config's
     assert "misplaced boxes" in " ".join(capsys.readouterr().out.split())
     assert_all_hold(oracle.margins(oracle.score_clip(model, "social_cad")))
 
@@ -70,13 +71,8 @@ def test_the_backbone_is_read_off_the_shapes(tmp_path, width, backbone, heads):
     settings = ProGraDCheckpoint(tmp_path / "best_place.pth", tensors).settings({})
     model, sizes = settings.model, settings.model.vit_sizes
     assert (model.backbone, sizes.width, sizes.heads, sizes.layers, sizes.grid) == (backbone, width, heads, 12, 11)
-    assert (model.prompts, model.tokens, model.frames, model.feed_forward, settings.data.split) == (
-        5,
-        5,
-        7,
-        96,
-        "place",
-    )
+    assert (model.prompts, model.tokens, model.frames, model.feed_forward) == (5, 5, 7, 96)
+    assert settings.data.split == "place"
 
 
 def test_what_does_not_fit_is_named(tmp_path):
