@@ -17,6 +17,7 @@ TABLES: dict[str, TableDesign] = {
     "group_transformer/noise": group_transformer.NOISE,
     "group_transformer/dropped": group_transformer.DROPPED,
     "gadjax/demo": own.DEMO,
+    "gadjax/demo_hard": own.HARD_DEMO,
     "gadjax/jrdb_par": own.MULTI_LABEL,
     "gadjax/social_cad_folds": own.SOCIAL_CAD_FOLDS,
     "gadjax/jrdb_act_folds": own.JRDB_ACT_FOLDS,

@@ -4,25 +4,28 @@ from gadjax.reproducing.design import ColumnGroup, MethodRow, Recipe, TableDesig
 from gadjax.reproducing.tables.cafe import CLUSTERING_METHODS, OURS, clustering_row
 from gadjax.reproducing.tables.recipes import BUNDLED, JRDB_ACT_POSITIONS, JRDB_PAR, PAR, SOCIAL_CAD_POSITIONS
 
-_DEMO = Recipe("demo")
 _FOLDS = tuple(ColumnGroup(f"fold{fold}", f"Fold {fold}", {"data.fold": fold}) for fold in range(4))
 
-DEMO = TableDesign(
-    "The methods and the ablations, on the generated café",
-    rows=(
-        MethodRow("grouping_transformer", OURS, _DEMO),
-        MethodRow("4_tokens", "with 4 tokens", _DEMO, {"model.tokens": 4}),
-        MethodRow("no_self_attention", "without self-attention", _DEMO, {"model.self_attention": False}),
+
+def _demo(cafe: str, recipe: Recipe) -> TableDesign:
+    rows = (
+        MethodRow("grouping_transformer", OURS, recipe),
+        MethodRow("4_tokens", "with 4 tokens", recipe, {"model.tokens": 4}),
+        MethodRow("no_self_attention", "without self-attention", recipe, {"model.self_attention": False}),
         MethodRow(
-            "no_cross_attention", "without cross-attention", _DEMO, {"model.cross_attention": False}, needs_pixels=True
+            "no_cross_attention", "without cross-attention", recipe, {"model.cross_attention": False}, needs_pixels=True
         ),
-        MethodRow("no_grouping_attention", "without grouping attention", _DEMO, {"model.grouping_attention": False}),
-        MethodRow("no_distance_mask", "without the distance mask", _DEMO, {"model.distance_limit": 2}),
-        MethodRow("no_consistency_loss", "without the consistency loss", _DEMO, {"loss.consistency": 0}),
-        *(clustering_row(method, _DEMO) for method in CLUSTERING_METHODS),
-        MethodRow("hgc", "HGC", _DEMO, {"model.method": "hgc"}, needs_pixels=True),
-    ),
-)
+        MethodRow("no_grouping_attention", "without grouping attention", recipe, {"model.grouping_attention": False}),
+        MethodRow("no_distance_mask", "without the distance mask", recipe, {"model.distance_limit": 2}),
+        MethodRow("no_consistency_loss", "without the consistency loss", recipe, {"loss.consistency": 0}),
+        *(clustering_row(method, recipe) for method in CLUSTERING_METHODS),
+        MethodRow("hgc", "HGC", recipe, {"model.method": "hgc"}, needs_pixels=True),
+    )
+    return TableDesign(f"The methods and the ablations, on {cafe}", rows)
+
+
+DEMO = _demo("the generated café", Recipe("demo"))
+HARD_DEMO = _demo("the hard generated café", Recipe("demo_hard", small={"data.hard_cafe": False}))
 
 MULTI_LABEL = TableDesign(
     "Group activities and actions, on JRDB-PAR",
