@@ -42,6 +42,10 @@ class ScoreTable:
     headings: Mapping[str, str] = field(default_factory=dict)
     """A column's key -> the heading that it shares with its neighbours."""
     shows_seeds: bool = True
+    are_counts: bool = False
+    reports: Mapping[str, Path] = field(default_factory=dict)
+    """A row's title -> the folder of its lowest seed's report."""
+    is_synthetic: bool = False
 
 
 def compare(paths: Sequence[Path]) -> list[ScoreTable]:
@@ -49,10 +53,15 @@ def compare(paths: Sequence[Path]) -> list[ScoreTable]:
     return [_table(some) for some in _parted(runs, lambda metrics: [metrics.get(key) for key in _SAME_CLIPS])]
 
 
-def _read(path: Path) -> Metrics:
+def _metrics_file(path: Path) -> Path:
     files = (path, path / "metrics.json", path / "report" / "metrics.json")
     if (file := next(filter(Path.is_file, files), None)) is None:
         raise InputError(f"{path} has no metrics.json. Let its training finish, or score it with gadjax evaluate.")
+    return file
+
+
+def _read(path: Path) -> Metrics:
+    file = _metrics_file(path)
     with expected_fields(file):
         metrics = read_json(file)
         subject(metrics), caveats(metrics), score_columns(metrics)  # they raise if a field is missing
@@ -139,9 +148,11 @@ def _table(runs: dict[Path, Metrics]) -> ScoreTable:
     columns = {key: title for metrics in runs.values() for key, title in score_columns(metrics).items()}
     notes = caveats(first)
     keys, quoted = list(columns), {} if first["synthetic"] else PUBLISHED.get(first.get("protocol", ""), {})
-    rows, official_rows = [], []
+    rows, official_rows, reports = [], [], {}
     for title, recipe in zip(_titles(recipes), recipes, strict=True):
         seeds = list(recipe.values())
+        _, lowest = min((metrics.get("seed") or 0, path) for path, metrics in recipe.items())
+        reports[title] = _metrics_file(lowest).parent
         is_incomparable = bool(quoted) and reads_positions_only(seeds[0])
         rows.append(_row_of_seeds(f"{title} (positions only)" if is_incomparable else title, seeds, keys))
         if quoted and not is_incomparable and all("official" in run for run in seeds):
@@ -158,4 +169,4 @@ def _table(runs: dict[Path, Metrics]) -> ScoreTable:
         )
     if quoted and any(map(reads_positions_only, runs.values())):
         notes.append("Scores from positions alone can't be compared with the paper's, whose models read pixels.")
-    return ScoreTable(subject(first), columns, rows, notes)
+    return ScoreTable(subject(first), columns, rows, notes, reports=reports, is_synthetic=first["synthetic"])

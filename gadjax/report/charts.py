@@ -32,6 +32,7 @@ _GOLDEN_ANGLE = 137.508  # degrees
 _MOST_INTERVALS = 5  # between an axis's ticks
 _LETTER_WIDTH, _LONGEST_NAME = 6.8, 24
 _SWATCH_WIDTH, _LONGEST_BAR = 30, 300
+_COLUMN_SHARE = 0.8  # of a category's width
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,15 @@ class Chart:
     def address(self) -> str:
         """A link to this saves the chart, with no script and no other file."""
         return f"data:image/svg+xml;base64,{base64.b64encode(self.svg.encode()).decode()}"
+
+
+class Figures(NamedTuple):
+    """These are a section of a page."""
+
+    title: str
+    charts: Sequence[Chart]
+    notes: Sequence[str] = ()
+    are_wide: bool = False
 
 
 class Axis(NamedTuple):
@@ -99,23 +109,50 @@ def line_chart(
     x_axis = Axis.from_zero(x_axis, top or highest[0]) if isinstance(x_axis, str) else x_axis
     y_axis = Axis.from_zero("", top or highest[1])
     paths = [_svg_path(_PLOT_WIDTH * x_axis.shares(x), _PLOT_HEIGHT * (1 - y_axis.shares(y))) for x, y in arrays]
-    legend = _legend([*series])
+    return _plot(name, title, x_axis, y_axis, dict(zip(series, paths, strict=True)), is_filled=False)
+
+
+def column_chart(
+    name: str, title: str, x_title: str, categories: Sequence[str], series: Mapping[str, Sequence[float]]
+) -> Chart:
+    """Each category gets a column, in which the series' values are stacked."""
+    edges = np.cumsum([np.zeros(len(categories)), *series.values()], axis=0)
+    x_axis = Axis(x_title, -0.5, len(categories) - 0.5, list(enumerate(categories)))
+    y_axis = Axis.from_zero("", edges.max(initial=0))
+    centres, half_width = _PLOT_WIDTH * x_axis.shares(range(len(categories))), _COLUMN_SHARE / 2
+    lefts, rights = (centres + side * half_width * _PLOT_WIDTH / len(categories) for side in (-1, 1))
+    heights = _PLOT_HEIGHT * (1 - y_axis.shares(edges))
+    paths = {
+        label: "".join(
+            f"M{left:.1f},{bottom:.1f}V{top:.1f}H{right:.1f}V{bottom:.1f}Z"
+            for left, right, bottom, top in zip(lefts, rights, bottoms, tops, strict=True)
+            if top < bottom
+        )
+        for label, bottoms, tops in zip(series, heights[:-1], heights[1:], strict=True)
+    }
+    return _plot(name, title, x_axis, y_axis, paths, is_filled=True)
+
+
+def _plot(name: str, title: str, x_axis: Axis, y_axis: Axis, paths: Mapping[str, str], is_filled: bool) -> Chart:
+    """It draws each series' SVG path between the axes, with a legend."""
+    legend = _legend([*paths])
     return Chart.filled(
-        "lines",
+        "plot",
         name,
+        is_filled=is_filled,
         title=title,
         width=_WIDTH,
         plot=(_PLOT_WIDTH, _PLOT_HEIGHT),
         x_title=x_axis.title,
         x_ticks=[(round(_PLOT_WIDTH * float(x_axis.shares(tick)), 1), text) for tick, text in x_axis.ticks],
         y_ticks=[(round(_PLOT_HEIGHT * float(1 - y_axis.shares(tick)), 1), text) for tick, text in y_axis.ticks],
-        lines=list(zip(map(colour_of, range(len(paths))), paths, legend, strict=True)),
+        series=list(zip(map(colour_of, range(len(paths))), paths.values(), legend, strict=True)),
         legend_rows=legend[-1][2] + 1 if legend else 0,
     )
 
 
 def bar_chart(name: str, title: str, bars: Sequence[ChartBar]) -> Chart:
-    labels = [_shortened(bar.label) for bar in bars]
+    labels = [shortened(bar.label) for bar in bars]
     left = _LETTER_WIDTH * max(map(len, labels), default=0) + 16
     room = min(_WIDTH - left - _LETTER_WIDTH * max((len(bar.text) for bar in bars), default=0) - 10, _LONGEST_BAR)
     lengths = [round(room * bar.value / (max(bar.value for bar in bars) or 1), 1) for bar in bars]
@@ -123,14 +160,14 @@ def bar_chart(name: str, title: str, bars: Sequence[ChartBar]) -> Chart:
     return Chart.filled("bars", name, title=title, width=_WIDTH, left=round(left), rows=rows)
 
 
-def _shortened(name: str) -> str:
+def shortened(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
 
 
 def _legend(names: Sequence[str]) -> list[tuple[str, int, int]]:
     """Each name gets its x and its row."""
     placed, x, row = [], 0, 0
-    for name in map(_shortened, names):
+    for name in map(shortened, names):
         width = round(_SWATCH_WIDTH + _LETTER_WIDTH * len(name))
         if x + width > _PLOT_WIDTH:
             x, row = 0, row + 1

@@ -5,22 +5,26 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from jaxtyping import Float
 
 from data_pipelines.datasets.frame_labels import UNLABELLED
 from data_pipelines.grouping import Group, Grouping, TrackId, group_iou
 from data_pipelines.scene import Scene, truth_of
+from data_pipelines.scene.scene import USUAL_FPS
 from gadjax.evaluation.misplaced import worst_frames
 from gadjax.report.charts import OUTLIER_COLOUR, colour_of
 from gadjax.report.pixels.blurring import with_heads_blurred
 from gadjax.report.templates import jpeg_text
+from gadjax.report.trajectories import svg_path
 
 _EXAMPLES, _WORST_CASES, _LABEL_EXAMPLES = 8, 6, 24
 _WIDTH, _BADGE_RADIUS = 720, 15
+_PATH_SECONDS, _PATH_POINTS = 3, 12
 
 Item = TypeVar("Item")
 
 
-class _LegendEntry(NamedTuple):
+class LegendEntry(NamedTuple):
     colour: str
     activity: str
     score: float
@@ -35,11 +39,15 @@ class Side:
     title: str
     boxes: list[tuple[str, str, list[float]]]
     """Each person's id, colour and (x, y, width, height)."""
-    legend: list[_LegendEntry]
+    legend: list[LegendEntry]
+    paths: list[str]
+    """Where there are no pixels, each box has the SVG path by which its person came there."""
 
 
 @dataclass(frozen=True)
 class Example:
+    clip: str
+    frame: int
     title: str
     size: tuple[int, int]
     jpeg: str | None
@@ -108,6 +116,11 @@ def _example(clip: Scene, time: int, prediction: Grouping | None, blur: bool) ->
         place = np.array([members[:, ::2].mean(), members[:, 3].max() + _BADGE_RADIUS])
         return list(place.clip(_BADGE_RADIUS, np.subtract(size, _BADGE_RADIUS)).round().tolist())
 
+    jpeg = None
+    if (footage := (with_heads_blurred(clip) if blur else clip).footage) is not None and not clip.on_ground:
+        jpeg = jpeg_text(next(footage.read([frame], size)))
+    paths = [] if jpeg else _paths(clip, time, boxes, _WIDTH / width)
+
     def side(title: str, grouping: Grouping, numbers: Sequence[int], scored: bool) -> Side:
         coloured = [(colour_of(n), group) for n, group in zip(numbers, grouping.groups, strict=True)]
         colours = {member: colour for colour, group in coloured for member in group.members}
@@ -115,22 +128,34 @@ def _example(clip: Scene, time: int, prediction: Grouping | None, blur: bool) ->
             title,
             [(str(one), colours.get(one, OUTLIER_COLOUR), box) for one, box in zip(people, rectangles, strict=True)],
             [
-                _LegendEntry(colour, group.activity, group.score, "" if scored else group.name, below(group))
+                LegendEntry(colour, group.activity, group.score, "" if scored else group.name, below(group))
                 for colour, group in coloured
                 if not set(people).isdisjoint(group.members)
             ],
+            paths,
         )
 
-    jpeg = None
-    if (footage := (with_heads_blurred(clip) if blur else clip).footage) is not None and not clip.on_ground:
-        jpeg = jpeg_text(next(footage.read([frame], size)))
     truth = _as_shown(_named(truth_of(clip)), frame, people)
     truth = truth.at_least(1 if any(group.activity for group in truth.groups) else 2)
     sides = [side("Truth", truth, range(len(truth.groups)), scored=False)]
     if prediction is not None:
         prediction = _as_shown(prediction, frame, people)
         sides.append(side("Predicted", prediction, _colour_numbers(truth, prediction), scored=True))
-    return Example(f"Clip {clip.name}, frame {frame}", size, jpeg, sides, clip.on_ground)
+    return Example(clip.name, frame, f"Clip {clip.name}, frame {frame}", size, jpeg, sides, clip.on_ground)
+
+
+def _paths(clip: Scene, time: int, boxes: Float[np.ndarray, "R 4"], scale: float) -> list[str]:
+    """Each person in view gets the way that their feet, or on the ground their centre, took in the last seconds."""
+    start = int(clip.frames.searchsorted(clip.frames[time] - _PATH_SECONDS * (clip.fps or USUAL_FPS)))
+    recent = clip.rows_between(start, time + 1)
+    left, top, right, bottom = scale * boxes[recent].T.astype(float)
+    points = np.stack([(left + right) / 2, (top + bottom) / 2 if clip.on_ground else bottom], axis=1).round(1)
+    longest_step = _WIDTH / 2 if clip.panorama else np.inf
+    paths = []
+    for person in clip.row_person[clip.rows_between(time, time + 1)]:
+        own = np.array(_evenly(points[clip.row_person[recent] == person].tolist(), _PATH_POINTS))
+        paths.append(svg_path(own, np.zeros(len(own), int), longest_step))
+    return paths
 
 
 def _named(truth: Grouping) -> Grouping:

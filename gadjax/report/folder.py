@@ -1,4 +1,4 @@
-"""A report's folder: `metrics.json`, `report.html`, its charts and the predictions, or a data set's `labels.html`."""
+"""A report's folder: `metrics.json`, `report.html` and the files beside it, or a data set's `labels.html`."""
 
 import functools
 import json
@@ -9,7 +9,8 @@ from pathlib import Path
 from data_pipelines.dataset import DataSet
 from gadjax.evaluation.benchmarks import Benchmark
 from gadjax.evaluation.of_predictions import Evaluation
-from gadjax.report.examples import label_examples
+from gadjax.report.examples import examples, label_examples
+from gadjax.report.examples_json import EXAMPLES_FILE, write_examples
 from gadjax.report.ownership import PageFolder, is_earlier_releases_page
 from gadjax.report.page import CHART_FILES, render
 from gadjax.report.pixels.blurring import BLUR_NOTE
@@ -25,7 +26,7 @@ def report_folder(path: Path, benchmark: Benchmark | None) -> PageFolder:
     return PageFolder(
         path,
         _PAGE,
-        (_METRICS, *CHART_FILES, *(benchmark.files if benchmark else ())),
+        (_METRICS, EXAMPLES_FILE, *CHART_FILES, *(benchmark.files if benchmark else ())),
         keeps_the_rest=benchmark is None,
         is_from_before_seals=functools.partial(_is_of_an_unsealed_report, path),
     )
@@ -52,7 +53,9 @@ def write_report(
 ) -> None:
     with report_folder(folder, evaluation.benchmark if with_predictions else None).drafted() as draft:
         (draft / _METRICS).write_text(json.dumps(evaluation.metrics, indent=1, allow_nan=False) + "\n")
-        page, charts = render(evaluation, log, blur)
+        shown = examples(evaluation.clips, evaluation.predictions, evaluation.benchmark.at_instants, blur)
+        write_examples(draft, shown, evaluation.clips, blur)
+        page, charts = render(evaluation, shown, log, blur)
         (draft / _PAGE).write_text(page, encoding="utf-8")
         for chart in charts:
             (draft / f"{chart.name}.svg").write_text(chart.svg, encoding="utf-8")

@@ -21,7 +21,7 @@ from gadjax.evaluation.summary import (
     subject,
 )
 from gadjax.report.charts import OUTLIER_COLOUR, Chart, ChartBar, bar_chart, colour_of, line_chart
-from gadjax.report.examples import examples, worst_cases
+from gadjax.report.examples import Example, worst_cases
 from gadjax.report.pixels.blurring import BLUR_NOTE
 from gadjax.report.templates import fill_template
 from gadjax.training.log import LogEntry
@@ -46,7 +46,9 @@ CHART_FILES = tuple(f"{name}.svg" for name in (_SCORES, _LOSS, _IN_PERCENT, _IN_
 """A report writes those of these that it has the data for."""
 
 
-def render(evaluation: Evaluation, log: Sequence[LogEntry], blur: bool = False) -> tuple[str, list[Chart]]:
+def render(
+    evaluation: Evaluation, examples: Sequence[Example], log: Sequence[LogEntry], blur: bool = False
+) -> tuple[str, list[Chart]]:
     """This returns the page, and the charts whose files it links to."""
     metrics, at_instants = evaluation.metrics, evaluation.benchmark.at_instants
     by_activity = None if at_instants or evaluation.data.multi_label else _by_activity(evaluation)
@@ -69,7 +71,7 @@ def render(evaluation: Evaluation, log: Sequence[LogEntry], blur: bool = False) 
         score_chart=score_chart,
         training_charts=training_charts,
         worst_cases=worst_cases(evaluation.clips, evaluation.predictions, at_instants, blur),
-        examples=examples(evaluation.clips, evaluation.predictions, at_instants, blur),
+        examples=examples,
     )
     return page, [score_chart, *(by_activity.precision_charts if by_activity else ()), *training_charts]
 

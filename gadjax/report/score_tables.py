@@ -1,6 +1,7 @@
 """Tables of scores as HTML, Markdown, CSV and LaTeX. Names are the user's text, so each format escapes them."""
 
 import csv
+import functools
 import itertools
 import re
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from data_pipelines.formats.tables import to_cell
 from gadjax.evaluation.comparison import ScoreTable
 from gadjax.evaluation.published import PARAMETERS, SECONDS
 from gadjax.evaluation.summary import digits_of, format_score
+from gadjax.report.charts import Figures
 from gadjax.report.ownership import PageFolder
 from gadjax.report.templates import fill_template
 
@@ -17,21 +19,38 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}", "×": r"$\times$"}
 _LATEX |= {mark: "\\" + mark for mark in "&%$#_{}"}
 _MOST_COLUMNS_AT_FULL_SIZE = 6
+FIGURES_FOLDER = "figures"
 
 
 def tables_folder(folder: Path, stem: str, *others: str) -> PageFolder:
     return PageFolder(folder, f"{stem}.html", (f"{stem}.md", f"{stem}.tex", f"{stem}.csv", *others))
 
 
-def write_tables(draft: Path, stem: str, subject: str, tables: Sequence[ScoreTable]) -> None:
-    shown = [(table, _spans(table), _cells(table)) for table in tables]
-    page = fill_template("comparison.html.jinja", subject=subject, tables=shown)
-    for suffix, text in {"html": page, "md": as_markdown(tables), "tex": _as_latex(tables)}.items():
-        (draft / f"{stem}.{suffix}").write_text(text, encoding="utf-8")
+def write_tables(
+    draft: Path, stem: str, subject: str, tables: Sequence[ScoreTable], figures: Sequence[Figures] = ()
+) -> None:
+    write_documents(draft, stem, subject, tables, figures)
     _write_csv(draft / f"{stem}.csv", tables)
 
 
-def _cell(key: str, mean: float | None, deviation: float | None) -> str:
+def write_documents(
+    draft: Path, stem: str, subject: str, tables: Sequence[ScoreTable], figures: Sequence[Figures]
+) -> None:
+    """This writes all but the CSV. The page shows the figures too, and each gets a file."""
+    shown = [(table, _spans(table), cells_of(table)) for table in tables]
+    page = fill_template(
+        "comparison.html.jinja", subject=subject, tables=shown, sections=figures, folder=FIGURES_FOLDER
+    )
+    for suffix, text in {"html": page, "md": as_markdown(tables), "tex": _as_latex(tables)}.items():
+        (draft / f"{stem}.{suffix}").write_text(text, encoding="utf-8")
+    for chart in (chart for section in figures for chart in section.charts):
+        (draft / FIGURES_FOLDER).mkdir(exist_ok=True)
+        (draft / FIGURES_FOLDER / f"{chart.name}.svg").write_text(chart.svg, encoding="utf-8")
+
+
+def _cell(table: ScoreTable, key: str, mean: float | None, deviation: float | None) -> str:
+    if table.are_counts:
+        return f"{mean:,}"
     if key == PARAMETERS and mean is not None:
         return f"{mean / 1e6:.2f}M" if mean >= 1e6 else f"{mean:,.0f}"
     if key == SECONDS and mean is not None:
@@ -40,14 +59,14 @@ def _cell(key: str, mean: float | None, deviation: float | None) -> str:
     return " ± ".join(format_score(value, digits_of(key.rpartition("/")[2])) for value in shown)
 
 
-def _cells(table: ScoreTable) -> list[list[str]]:
+def cells_of(table: ScoreTable) -> list[list[str]]:
     """The first row has the columns' titles."""
     rows = [
         [
             row.title,
             *row.labels,
             *[str(len(row.seeds) or "")] * table.shows_seeds,
-            *map(_cell, table.columns, row.means, row.deviations),
+            *map(functools.partial(_cell, table), table.columns, row.means, row.deviations),
         ]
         for row in table.rows
     ]
@@ -72,7 +91,7 @@ def as_markdown(tables: Sequence[ScoreTable]) -> str:
 
     parts = []
     for table in tables:
-        titles, *cells = _cells(table)
+        titles, *cells = cells_of(table)
         titles = [": ".join(filter(None, both)) for both in zip(_headings(table), titles, strict=True)]
         header, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in (titles, *cells))
         grid = "\n".join([header, "| --- " * len(titles) + "|", *rows])
@@ -88,7 +107,7 @@ def _as_latex(tables: Sequence[ScoreTable]) -> str:
     """It needs no package."""
     lines = []
     for table in tables:
-        titles, *cells = _cells(table)
+        titles, *cells = cells_of(table)
         header, *rows = (" & ".join(map(_in_latex, row)) + r" \\" for row in (titles, *cells))
         spans = [rf"\multicolumn{{{columns}}}{{c}}{{{_in_latex(heading)}}}" for heading, columns in _spans(table)]
         is_wide = len(titles) > _MOST_COLUMNS_AT_FULL_SIZE

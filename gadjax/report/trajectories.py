@@ -75,7 +75,7 @@ def trajectories(whole: Scene, found: Grouping) -> Trajectories:
     numbers, alone, grouped, last_point = found.numbers, [], [], {}
     ends = np.cumsum([len(stretch.rows) for stretch in stretches])
     for stretch, points in zip(stretches, np.split(all_points, ends[:-1]), strict=True):
-        path = _svg_path(points, stretch.after_gap, longest_step)
+        path = svg_path(points, stretch.after_gap, longest_step)
         if stretch.episode == ALONE:
             alone.append((str(stretch.track), path))
             continue
@@ -113,7 +113,7 @@ def _stretches(scene: Scene, found: Grouping) -> Iterator[_PathStretch]:
             yield _PathStretch(scene.ids[person], int(episode[start]), rows[kept], after_gap[kept])
 
 
-def _svg_path(points: Float[np.ndarray, "S 2"], after_gap: Int[np.ndarray, " S"], longest_step: float) -> str:
+def svg_path(points: Float[np.ndarray, "S 2"], after_gap: Int[np.ndarray, " S"], longest_step: float) -> str:
     """The pen lifts over a long gap, and over a longer step in x, which crosses a panorama's seam."""
     lifts = [True, *((np.abs(np.diff(points[:, 0])) > longest_step) | (np.diff(after_gap) > 0))]
     commands = [f"{'M' if lift else 'L'}{x:g},{y:g}" for lift, (x, y) in zip(lifts, points.tolist(), strict=True)]

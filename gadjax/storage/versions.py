@@ -23,3 +23,4 @@ class StoredFormat:
 WORKDIR_FORMAT = StoredFormat("workdir", 5)
 EXPORT_FORMAT = StoredFormat("model", 5)
 GROUPS_FORMAT = StoredFormat("groups.json", 1)
+EXAMPLES_FORMAT = StoredFormat("examples.json", 1)

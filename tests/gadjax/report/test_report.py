@@ -34,6 +34,7 @@ def test_users_text_stays_text_and_the_page_loads_nothing(tmp_path):
     assert "'=1+1" in [row[0] for row in csv.reader(written.read_text().splitlines())]
     assert set(read_groups(written).groups[0].members) == {markup, formula}
     assert {path.name for path in tmp_path.iterdir() if path.suffix != ".svg"} == {
+        "examples.json",
         "metrics.json",
         "mine.txt",
         "predictions",
