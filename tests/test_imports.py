@@ -30,6 +30,7 @@ LAYERS = [
     ["report"],
     ["results", "evaluation", "training", "data"],
     ["models", "detection"],
+    ["naming"],
     ["backbones", "grouping"],
     ["storage"],
     ["ops", "config"],

@@ -1,13 +1,10 @@
 """A detector's files, in a folder or on huggingface.co, and what its config.json says."""
 
-import json
 import math
 from dataclasses import dataclass, fields
-from pathlib import Path
 
-from data_pipelines.errors import InputError, path_suggestion
-
-CONFIG, PREPROCESSING, WEIGHTS = "config.json", "preprocessor_config.json", "model.safetensors"
+from data_pipelines.errors import InputError
+from gadjax.storage.pretrained_files import CONFIG, PREPROCESSING, PretrainedFiles, agrees
 
 RESNET_BLOCKS = {
     "resnet18": (2, 2, 2, 2),
@@ -42,35 +39,13 @@ class DetrConfig:
     decoder_ffn_dim: int = 2048
 
 
-def file_of(source: str, name: str) -> Path:
-    """`source` is a folder, or else a name on huggingface.co. A file that is here never waits for the network."""
-    if (folder := Path(source).expanduser()).is_dir():
-        if not (folder / name).is_file():
-            raise InputError(f"Can't load the detector {source}: the folder has no {name}.")
-        return folder / name
-
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import HFValidationError
-
-    try:
-        cached = try_to_load_from_cache(source, name)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(source, name))
-    except HFValidationError:
-        raise InputError(
-            f"Can't load the detector {source}: it is no folder, and no name on huggingface.co. "
-            f"{path_suggestion(folder)}".strip()
-        ) from None
-    except Exception as error:  # the hub's errors and its HTTP client's have no common base
-        raise InputError(
-            f"Can't load the detector {source}: it is no folder, and its {name} didn't come from huggingface.co "
-            f"({type(error).__name__}).\nWith no network, copy its {CONFIG}, {PREPROCESSING} and {WEIGHTS} into a "
-            "folder, and pass --detector FOLDER."
-        ) from None
+def detector_files(source: str) -> PretrainedFiles:
+    return PretrainedFiles(source, "detector")
 
 
 def plain_detr(source: str) -> DetrConfig | None:
     """Any other model gives None, and so does a DETR with another backbone, dilation or colours of its own."""
-    config = _read_object(file_of(source, CONFIG))
+    config = detector_files(source).settings(CONFIG)
     backbone = config.get("backbone_config") or {"backbone": config.get("backbone") or "resnet50"}
     is_plain = (
         config.get("model_type") == "detr"
@@ -78,9 +53,9 @@ def plain_detr(source: str) -> DetrConfig | None:
         and config.get("use_timm_backbone") is not False
         and isinstance(backbone, dict)
         and str(backbone.get("backbone")) in RESNET_BLOCKS
-        and _agrees(config, _PLAIN_MODEL)
-        and _agrees(backbone, _PLAIN_BACKBONE)
-        and _agrees(_read_object(file_of(source, PREPROCESSING)), _PLAIN_PREPROCESSING)
+        and agrees(config, _PLAIN_MODEL)
+        and agrees(backbone, _PLAIN_BACKBONE)
+        and agrees(detector_files(source).settings(PREPROCESSING), _PLAIN_PREPROCESSING)
     )
     if not is_plain:
         return None
@@ -95,18 +70,3 @@ def plain_detr(source: str) -> DetrConfig | None:
     if not isinstance(names, dict) or set(names) != {str(number) for number in range(len(names))}:
         raise InputError(f"The detector {source} needs an id2label in its {CONFIG}, with classes numbered from 0.")
     return DetrConfig(backbone["backbone"], tuple(str(names[str(number)]) for number in range(len(names))), **sizes)
-
-
-def _agrees(settings: dict, plain: dict) -> bool:
-    """A setting that is left out has the plain value."""
-    return all(settings.get(name) in (None, value) for name, value in plain.items())
-
-
-def _read_object(file: Path) -> dict:
-    try:
-        settings = json.loads(file.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file} is not JSON: {error}") from None
-    if not isinstance(settings, dict):
-        raise InputError(f"{file} must hold a JSON object.")
-    return settings

@@ -16,10 +16,11 @@ from data_pipelines.terminal import console
 from data_pipelines.tracking.seam import FURNITURE, LOWEST_CONFIDENCE, Found, ScoredBoxes
 from data_pipelines.tracking.transformers_detector import PERSON_LABELS, USUAL_CONFIDENCE
 from gadjax.backbones.inference import for_inference
-from gadjax.detection.checkpoint import CONFIG, WEIGHTS, DetrConfig, file_of
+from gadjax.detection.checkpoint import DetrConfig, detector_files
 from gadjax.detection.weights import load_detr
 from gadjax.ops.padding import padded
 from gadjax.ops.precision import automatic_precision
+from gadjax.storage.pretrained_files import CONFIG, WEIGHTS
 
 _SHORTER_SIDE, _LONGEST_SIDE = 800, 1333  # DETR was trained up to this size
 _FRAMES_ON_CPU, _FRAMES_ON_ACCELERATOR = 1, 4
@@ -38,7 +39,7 @@ class FlaxDetr:
     """It is a `Detect` and a `PacedDetect`. The weights are read at the first image, so a cached run reads none."""
 
     def __init__(self, source: str, config: DetrConfig, precision: str = "auto") -> None:
-        self.source, self.config = source, config
+        self.source, self.config, self._files = source, config, detector_files(source)
         self._device = jax.local_devices()[0]
         self.precision = automatic_precision(self._device.platform) if precision == "auto" else precision
         labels = [label.lower() for label in config.labels]
@@ -49,7 +50,7 @@ class FlaxDetr:
 
     @functools.cached_property
     def name(self) -> str:
-        files = [file_of(self.source, name).resolve() for name in (CONFIG, WEIGHTS)]
+        files = [self._files.path(name).resolve() for name in (CONFIG, WEIGHTS)]
         return f"DETR in {self.precision}, {files[1]}, {version_of_files([], files)}"
 
     @property
@@ -90,5 +91,5 @@ class FlaxDetr:
     @functools.cached_property
     def _run(self) -> Callable[[UInt8[np.ndarray, "F H W 3"]], Outputs]:
         console.print(f"Loading the detector {self.source}")
-        graph, state = nnx.split(for_inference(load_detr(self.config, file_of(self.source, WEIGHTS), self.precision)))
+        graph, state = nnx.split(for_inference(load_detr(self.config, self._files.path(WEIGHTS), self.precision)))
         return functools.partial(_detect, graph, jax.device_put(state, self._device))

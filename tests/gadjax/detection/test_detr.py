@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 import gadjax
 from data_pipelines.tracking.seam import FURNITURE, Detect, SizedDetect
 from gadjax.detection import flax_detr
-from gadjax.detection.checkpoint import file_of, plain_detr
+from gadjax.detection.checkpoint import detector_files, plain_detr
 from tests.gadjax.detection.oracle import EXPECTED, IMAGES, detector, margins
 from tests.margins import assert_all_hold
 from tests.oracles.detr import recipe
@@ -156,7 +156,7 @@ def test_the_hubs_cache_comes_first_and_without_a_network_the_error_says_what_to
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *arguments: str(tmp_path))
-    assert file_of("someone/model", "config.json") == tmp_path
+    assert detector_files("someone/model").path("config.json") == tmp_path
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *arguments: None)
     with pytest.raises(gadjax.InputError, match=r"(?s)facebook/detr-resnet-50.*--detector FOLDER"):
         gadjax.read_scene(video=IMAGES, fps=1)
