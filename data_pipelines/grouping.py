@@ -63,6 +63,8 @@ class Grouping:
     """The terms of use of the model that found the groups, if it has any."""
     actions: Mapping[TrackId, tuple[str, ...]] = field(default_factory=dict, hash=False)
     """What single people are doing, where that is known. In Social-CAD, it is the activity on a person's own row."""
+    activities: tuple[str, ...] = ()
+    """Where the groups were named from their pixels, these are the names that there were to choose from."""
 
     def __post_init__(self) -> None:
         outliers = set(self.outliers)

@@ -74,6 +74,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--no-overlay", action="store_true", help="skip groups.mp4 and the pictures of the groups")
     add("--ground-points", type=existing, metavar="FILE", help="four or more rows of x,y in pixels and x,y in metres")
     add_presentation(parser)
+    add = parser.add_argument_group("activities named in words, from the pixels").add_argument
+    add("--activities", action="append", metavar="LIST", help='as "queueing, eating". Where none fits, it is "other"')
+    add("--naming-model", metavar="NAME_OR_FOLDER", help="a SigLIP (default: google/siglip-base-patch16-224)")
+    add("--crops-per-second", type=float, metavar="N", help="the pictures to look at, for each second (default: 0.5)")
     add = parser.add_argument_group("a live video").add_argument
     add("--timeout", type=float, default=10.0, metavar="S", help="a longer silence is an outage (default: 10)")
     add("--reconnect-seconds", type=float, default=math.inf, metavar="S", help="end after an outage of this length")
@@ -91,6 +95,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             parser.error("--video takes only one camera, stream or pipe, and no files beside it")
         for_recordings = "tracks", "columns", "whole_recording", "image_size", "metres_per_unit"
         _refuse(parser, options, "a live video", "start_time", "zones", "ground_points")
+        _refuse(parser, options, "a live video", "activities", "naming_model", "crops_per_second")
         _refuse(parser, options, "a live video", *for_recordings, "distributed", "coordinator")
         _predict_live(options, overrides)
         return
@@ -118,10 +123,13 @@ def _refuse(parser: argparse.ArgumentParser, options: argparse.Namespace, case: 
 def _request(options: argparse.Namespace, overrides: dict[str, str]) -> "Request":
     from data_pipelines.formats.tables import as_id
     from gadjax.models.options import Options
+    from gadjax.naming.words import as_names
     from gadjax.storage.sources import DISTANCE, model_source
 
     ignore = frozenset(as_id(one.strip()) for listed in options.ignore for one in listed.split(",") if one.strip())
-    asked = Options(options.whole_recording, options.threshold, options.min_seconds, ignore)
+    names = as_names(options.activities and ",".join(options.activities))
+    naming = names, options.naming_model, options.crops_per_second
+    asked = Options(options.whole_recording, options.threshold, options.min_seconds, ignore, *naming)
     if options.model != DISTANCE:
         model_source(options.model)
 

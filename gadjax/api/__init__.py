@@ -28,8 +28,11 @@ def load_config(name: str | Path, overrides: Mapping[str, object] | None = None)
     `overrides` maps dotted keys to Python values, or to text as on the command line.
     """
     from gadjax.config import files
+    from gadjax.config.naming import NAMING
 
     overrides, start = overrides or {}, None
+    if overrides.get("model.kind") == NAMING:
+        overrides = {"train.init": "bundled", **overrides}  # it learns no grouping, so it has to start with one
     if (init := overrides.get("train.init")) and files.serves_every_kind(name):
         from gadjax.models.loading import stored_settings
 

@@ -10,6 +10,7 @@ from ml_collections import ConfigDict
 
 from data_pipelines.errors import InputError, path_suggestion, suggestion
 from gadjax.config.fields import PathUse
+from gadjax.config.naming import NAMING, grouping_settings
 from gadjax.config.parsing import as_config, changed, flatten, parse, settings_of
 from gadjax.config.settings import Settings
 
@@ -95,6 +96,8 @@ def _called(
         for key, value in start.by_key().items()
         if key.startswith(("model.", "edges.", "clustering.", "method.", "backbone.")) or key in _DATA_OF_THE_MODEL
     }
-    if not of_the_model.get("model.context_seconds", True):
+    if overrides.get("model.kind", start.model.kind) == NAMING:
+        of_the_model |= {**grouping_settings(start), "model.kind": NAMING}
+    elif not of_the_model.get("model.context_seconds", True):
         del of_the_model["model.context_seconds"]  # it grows the layers for time, which start out changing nothing
-    return as_config(changed(settings_of(get_config(start.model.kind, fine_tuning=True)), of_the_model))
+    return as_config(changed(settings_of(get_config(of_the_model["model.kind"], fine_tuning=True)), of_the_model))

@@ -11,6 +11,7 @@ from gadjax.config.activity import ActivitySettings
 from gadjax.config.crowd_baselines import DisMatSettings, G2LSettings, GnnGruSettings, S3R2Settings
 from gadjax.config.fields import Section, fields_of
 from gadjax.config.group_transformer import GroupTransformerSettings
+from gadjax.config.naming import NAMING, NamingSettings
 from gadjax.config.plugins import find_plugin, missing_plugin
 from gadjax.config.relative import RelativeSettings
 from gadjax.config.settings import SeedSettings, Settings, dotted
@@ -23,6 +24,7 @@ KINDS: dict[str, type[Settings]] = {
     "gnn_gru": GnnGruSettings,
     "dis_mat": DisMatSettings,
     "g2l": G2LSettings,
+    NAMING: NamingSettings,
 }
 _DATA_PLUGINS = ("reader", "benchmark")
 

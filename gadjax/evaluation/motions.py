@@ -34,16 +34,21 @@ def motion_scores(model: object, data: DataSet, clips: Sequence[Scene]) -> Metri
             totals = np.zeros((len(true), len(MOTIONS)))
             np.add.at(totals, group, model.activity_probabilities(scene))
             np.add.at(confusion, (true[is_scored], totals[is_scored].argmax(1)), 1)
-    if not (count := int(confusion.sum())):
+    if not confusion.any():
         return {}
-    commonest = _commonest([data.splits.get("train", []), data.borrowed, clips])
+    return confusion_scores(confusion, MOTIONS, _commonest([data.splits.get("train", []), data.borrowed, clips]))
+
+
+def confusion_scores(confusion: Int[np.ndarray, "C C"], names: Sequence[str], commonest: int) -> Metrics:
+    """Its rows are the true activities."""
+    count = int(confusion.sum())
     return {
         "activity_accuracy": 100 * int(confusion.trace()) / count,
         "activity_counts": {
-            name: dict(zip(MOTIONS, row, strict=True)) for name, row in zip(MOTIONS, confusion.tolist(), strict=True)
+            name: dict(zip(names, row, strict=True)) for name, row in zip(names, confusion.tolist(), strict=True)
         },
         "commonest_activity": {
-            "activity": MOTIONS[commonest],
+            "activity": names[commonest],
             "activity_accuracy": 100 * int(confusion[commonest].sum()) / count,
         },
     }

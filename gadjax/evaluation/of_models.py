@@ -17,6 +17,7 @@ from gadjax.evaluation.baselines import with_commonest_activity
 from gadjax.evaluation.benchmarks import Benchmark, Results, benchmark_named, score
 from gadjax.evaluation.metrics.scores import Metrics
 from gadjax.evaluation.motions import motion_scores
+from gadjax.evaluation.names import name_scores
 from gadjax.evaluation.of_predictions import Evaluation, activities_not_in_training, score_predictions
 from gadjax.evaluation.published import SECONDS
 from gadjax.evaluation.sharing import shared_out
@@ -44,6 +45,7 @@ def score_model(model: SomeModel, data: DataSet, store: object, split: str) -> E
         official = benchmark.official(Results.of(clips, as_made, data.activities))
     evaluation = score_predictions(data, split, predictions, official, model.config)
     metrics = evaluation.metrics | motion_scores(model, data, clips) | _facts(model)
+    metrics |= name_scores(model, data, clips, store)
     # The released evaluators take the people of both files to be the same, which a tracker's are not.
     if benchmark.official_of_file is not None and not any(clip.annotated for clip in clips):
         metrics["official_file"] = benchmark.official_of_file(Results(clips, predictions, data.activities))
@@ -76,7 +78,11 @@ def with_starting_model(evaluation: Evaluation, start: SomeModel, store: object)
 
     activities = list(dict.fromkeys([*data.activities, *spellings.values()]))
     scores = score(benchmark, Results.of(evaluation.clips, [respelled(one) for one in found], activities))
-    scores |= motion_scores(start, data, evaluation.clips)
+    # Names are scored on episodes and motions on frames, so the two can't share a column.
+    if "from_words" in evaluation.metrics:
+        scores |= name_scores(start, data, evaluation.clips, store)
+    else:
+        scores |= motion_scores(start, data, evaluation.clips)
     return dataclasses.replace(evaluation, metrics=evaluation.metrics | {"starting_model": scores})
 
 

@@ -12,6 +12,7 @@ _BASELINES = {
     "everyone_alone": "Everyone alone",
     "everyone_together": "Everyone together",
     "true_groups_commonest_labels": "True groups, commonest",
+    "from_words": "Names from words alone",
     "commonest_activity": "Commonest activity",
 }
 

@@ -4,16 +4,20 @@ import abc
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from data_pipelines.dataset import DataSet
 from data_pipelines.errors import InputError
 from data_pipelines.grouping import Grouping, TrackId
 from data_pipelines.scene import Scene
+from gadjax.config.naming import USUAL_NAMING_MODEL
 from gadjax.config.settings import Settings
 from gadjax.grouping.pair_scores import PairScores
 from gadjax.grouping.stream import Stream
 from gadjax.models.options import Options, as_ids
+from gadjax.naming.crops import check_can_crop
+from gadjax.naming.words import as_names
 from gadjax.storage.origin import Origin
 
 if TYPE_CHECKING:
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
     from flax import nnx
     from jaxtyping import Array, Float, Key
 
+    from gadjax.naming.namer import Namer
     from gadjax.ops.dealing import Peers
 
 Config = TypeVar("Config", bound=Settings)
@@ -47,6 +52,9 @@ class Model(Protocol):
         threshold: float | None = None,
         min_seconds: float | None = None,
         ignore: Iterable[TrackId] = (),
+        activities: str | Iterable[str] | None = None,
+        naming_model: str | Path | None = None,
+        crops_per_second: float | None = None,
     ) -> Grouping: ...
 
     def stream(
@@ -74,20 +82,43 @@ class Predictor(abc.ABC):
         threshold: float | None = None,
         min_seconds: float | None = None,
         ignore: Iterable[TrackId] = (),
+        activities: str | Iterable[str] | None = None,
+        naming_model: str | Path | None = None,
+        crops_per_second: float | None = None,
     ) -> Grouping:
         """These are the scene's episodes, or with `whole_recording` at most one group for each person.
 
         No group scores below `threshold` or lasts less than `min_seconds`. The model doesn't see those to `ignore`.
         Outliers are the people who are never in a group.
+
+        With `activities`, each episode is named from its pixels, by one of them or "other". `naming_model` is another
+        SigLIP for that, and `crops_per_second` bounds its work.
         """
-        options = Options(whole_recording, threshold, min_seconds, as_ids(ignore))
+        naming = as_names(activities), naming_model and str(naming_model), crops_per_second
+        options = Options(whole_recording, threshold, min_seconds, as_ids(ignore), *naming)
         options.check_against(scene)
+        if (namer := self.namer(options)) is not None:
+            check_can_crop(scene)
         found = self.find(scene, options)
+        if namer is not None:
+            found = namer.named(scene, found)
         notes = [self.camera_note] * scene.camera_moves + [self.ground_note] * (scene.ground is not None)
         return dataclasses.replace(found, notes=(*found.notes, *notes))
 
     @abc.abstractmethod
     def find(self, scene: Scene, options: Options) -> Grouping: ...
+
+    def namer(self, options: Options) -> "Namer | None":
+        """With none, the episodes keep the activities that `find` gave them."""
+        if not options.activities:
+            options.check_names_nothing()
+            return None
+
+        from gadjax.naming.namer import Namer
+
+        return Namer.from_words(
+            options.naming_model or USUAL_NAMING_MODEL, options.activities, options.crops_per_second
+        )
 
     def stream(
         self,

@@ -8,7 +8,8 @@ from data_pipelines.datasets.timed_truth import has_a_group, has_time, windows, 
 from data_pipelines.errors import InputError, check_choice
 from data_pipelines.scene import Scene, truth_of
 from gadjax.config.activity import ActivitySettings
-from gadjax.config.settings import Settings, TrainSettings
+from gadjax.config.naming import NamingSettings
+from gadjax.config.settings import BackboneModelSettings, Settings, TrainSettings
 from gadjax.config.whole_recordings import WholeRecordingSettings
 
 # Attention and the losses grow with the square of this, or faster.
@@ -17,7 +18,8 @@ MOST_PEOPLE = 512
 
 def as_clips(settings: Settings, data: DataSet) -> DataSet:
     if settings.needs_pixels and (blind := [clip.name for clip in data.clips if clip.footage is None]):
-        raise InputError(f"{blind[0]} has no img1/ and no video. Add one, or pass --config.model.backbone=none.")
+        or_else = ", or pass --config.model.backbone=none" * isinstance(settings.model, BackboneModelSettings)
+        raise InputError(f"{blind[0]} has no img1/ and no video. Add one{or_else}.")
     if isinstance(settings, ActivitySettings):
         return _as_windows(settings, data)
     for scene in recordings(data.clips):
@@ -81,7 +83,9 @@ def check_has_groups(settings: Settings, data: DataSet) -> None:
 
 
 def fits_labels(settings: Settings, data: DataSet) -> bool:
-    """Only an activity model learns a data set's own names, and it gives a group either one or several."""
+    """An activity model learns a data set's own names, either one for a group or several. A naming model gives one."""
+    if isinstance(settings, NamingSettings):
+        return not data.multi_label
     return isinstance(settings, ActivitySettings) and settings.model.multi_label == data.multi_label
 
 

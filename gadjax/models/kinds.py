@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, cast
 from gadjax.config.activity import ActivitySettings
 from gadjax.config.crowd_baselines import G2LSettings, WindowSettings
 from gadjax.config.group_transformer import GroupTransformerSettings
+from gadjax.config.naming import NamingSettings
 from gadjax.config.settings import Settings
 from gadjax.models.base import Kind
 
@@ -32,6 +33,10 @@ def kind_of(settings: Settings) -> SomeKind:
         from gadjax.models.g2l.kind import G2L
 
         return cast(SomeKind, G2L)
+    if isinstance(settings, NamingSettings):
+        from gadjax.models.naming.kind import NAMING
+
+        return cast(SomeKind, NAMING)
     from gadjax.models.relative.kind import RELATIVE
 
     return cast(SomeKind, RELATIVE)

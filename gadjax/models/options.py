@@ -17,12 +17,21 @@ class Options:
     threshold: float | None = None
     min_seconds: float | None = None
     ignore: frozenset[TrackId] = frozenset()
+    activities: tuple[str, ...] = ()
+    naming_model: str | None = None
+    crops_per_second: float | None = None
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not (_is_number(self.threshold) and 0 < self.threshold < 1):
             raise InputError(f"The threshold is a probability, above 0 and below 1, not {self.threshold!r}.")
         if self.min_seconds is not None and not (_is_number(self.min_seconds) and 0 <= self.min_seconds < math.inf):
             raise InputError(f"The least number of seconds must be 0 or more, not {self.min_seconds!r}.")
+        if (rate := self.crops_per_second) is not None and not (_is_number(rate) and 0 < rate < math.inf):
+            raise InputError(f"The crops for each second must be a number above 0, not {rate!r}.")
+
+    def check_names_nothing(self) -> None:
+        if self.naming_model is not None or self.crops_per_second is not None:
+            raise InputError("A naming model and its crops per second are for naming activities. Give --activities.")
 
     def check_against(self, scene: Scene) -> None:
         if not isinstance(scene, Scene):

@@ -52,7 +52,7 @@ class VideoList:
         if finished := len(self.videos) - len(self.waiting):
             console.print(f"An earlier run has finished {finished:,} of the {len(self.videos):,} videos.")
         if self.waiting:
-            _ = self.request.model
+            _ = self.request.naming_model, self.request.model
         if not all(tracks_in(self.videos[place]) for place in self.waiting):
             _ = self.request.detect
         if writes_summary:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from data_pipelines.datasets.placing import with_ground
+from data_pipelines.errors import InputError
 from data_pipelines.footage.base import Size, digest, version_of_files
 from data_pipelines.footage.video import Video
 from data_pipelines.formats.fingerprints import files_in, fingerprint
@@ -19,11 +20,13 @@ from data_pipelines.scene import Scene
 from data_pipelines.terminal import console
 from data_pipelines.tracking.detector import Detector
 from data_pipelines.tracking.seam import Detect, SizedDetect
+from gadjax.config.naming import USUAL_NAMING_MODEL, NamingSettings
 from gadjax.detection.choice import FlaxFirstDetector, read_scene
 from gadjax.evaluation.of_predictions import installed_version
 from gadjax.models.base import Model
 from gadjax.models.choice import load_model
 from gadjax.models.options import Options
+from gadjax.naming.checkpoint import SiglipCheckpoint, open_checkpoint
 from gadjax.report.prediction import prepared, write_prediction
 from gadjax.results.folder import ResultFolder
 from gadjax.results.presentation import Presentation
@@ -57,6 +60,17 @@ class Request:
         return self.detector._as_detect()
 
     @functools.cached_property
+    def naming_model(self) -> SiglipCheckpoint | None:
+        """It is opened before any work on a video, so that its faults and those of the words show at once."""
+        source = _naming_model_of(self.model_name, self.overrides)
+        if not (source or self.options.activities):
+            self.options.check_names_nothing()
+            return None
+        checkpoint = open_checkpoint(self.options.naming_model or source or USUAL_NAMING_MODEL)
+        checkpoint.check_words(self.options.activities)
+        return checkpoint
+
+    @functools.cached_property
     def version(self) -> str:
         """It changes with every option, with the weights behind a name, and with the release of gadjax."""
         asked = vars(self.options) | {"ignore": sorted(self.options.ignore, key=id_order)}
@@ -66,11 +80,16 @@ class Request:
         zones = self.presentation.zones
         shown = self.presentation.as_fields(), zones and zones.image_size
         ground = self.ground and np.hstack([self.ground.pixels, self.ground.metres]).tolist()
-        return digest([installed_version("gadjax"), asked, reading, model, detector, shown, ground])
+        naming = self.naming_model and self.naming_model.version
+        return digest([installed_version("gadjax"), asked, reading, model, detector, shown, ground, naming])
 
     def predict(self, tracks: Path | None, video: Path | None, out: Path) -> tuple[Scene, Grouping]:
         """This writes one recording's result folder."""
         result = ResultFolder(out, tracks, video, blurs=self.presentation.blur).checked()
+        names_from_pixels = self.options.activities or _naming_model_of(self.model_name, self.overrides)
+        if names_from_pixels and video is None and not (tracks and tracks.is_dir()):
+            raise InputError("Activities are named from pixels, and tracks alone have none. Give --video too.")
+        _ = self.naming_model
         if tracks:
             make_whole(tracks if tracks.is_dir() else tracks.parent)
         scene = with_ground(self._scene(tracks, video, out), self.ground)
@@ -110,6 +129,15 @@ class _SharingDetector(Detector):
 
     def _as_detect(self) -> Detect | SizedDetect:
         return self.request.detect
+
+
+def _naming_model_of(name: str, overrides: Mapping[str, str]) -> str | None:
+    """A model with a trained head names activities without being given any."""
+    if name == DISTANCE or isinstance(source := model_source(name), Path):
+        return None
+    if not isinstance(settings := source.read().settings(), NamingSettings):
+        return None
+    return overrides.get("model.naming_model", settings.model.naming_model)
 
 
 def _version_of_model(name: str) -> list[str]:

@@ -78,6 +78,8 @@ def write_prediction(
     remembered = Remembered(
         origin=OriginFields(scene=scene.name, model=model, notes=lasting_notes), presentation=presentation.as_fields()
     )
+    if found.activities:
+        remembered["origin"]["activities"] = found.activities
     notes = [*lasting_notes, *scene.notes, *notes_on_places(scene, presentation.zones)]
     with drafted(result.path, result.replaced) as draft:
         notes += write_scene(draft, scene, result)

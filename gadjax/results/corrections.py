@@ -16,6 +16,7 @@ from gadjax.results.groups_json import (
     ReplacedEntry,
     actions_in,
     group_of_entry,
+    offered_activities,
     read_groups_file,
 )
 
@@ -33,6 +34,7 @@ class ModelsAnswer:
     """These ids have had a track."""
     notes: tuple[str, ...] = ()
     terms: str = ""
+    activities: tuple[str, ...] = ()
     model: str = ""
     scene_name: str = ""
     actions: Mapping[TrackId, tuple[str, ...]] = dataclasses.field(default_factory=dict)
@@ -53,6 +55,7 @@ class ModelsAnswer:
                 frozenset(people.union(corrections["removed_tracks"] if corrections else ())),
                 tuple(origin["notes"] if origin else stored["notes"]),
                 stored.get("terms", ""),
+                offered_activities(stored),
                 *((origin["model"], origin["scene"]) if origin else ("", "")),
                 actions=actions_in(stored),
             )
@@ -102,7 +105,8 @@ def corrected(folder: Path, scene: Scene, answer: ModelsAnswer) -> Corrected:
     never_meet = {group.name for group in labels.groups if len(group.members) > 1} - {group.name for group in marked}
     if never_meet:
         notes.append(f"Left out, since no two members are in view at once: group {_some(sorted(never_meet))}.")
-    return Corrected(dataclasses.replace(found, notes=answer.notes, terms=answer.terms), fields, tuple(notes))
+    found = dataclasses.replace(found, notes=answer.notes, terms=answer.terms, activities=answer.activities)
+    return Corrected(found, fields, tuple(notes))
 
 
 def _key(group: Group) -> _Key:

@@ -65,6 +65,8 @@ class OriginFields(TypedDict):
     model: str
     notes: Sequence[str]
     """These are the notes that only reading the input and running the model can give."""
+    activities: NotRequired[Sequence[str]]
+    """These are the names that there were to choose from, where the episodes were named from their pixels."""
 
 
 class Remembered(TypedDict, total=False):
@@ -194,11 +196,15 @@ def actions_in(stored: GroupsFile) -> dict[TrackId, tuple[str, ...]]:
     return {entry["id"]: tuple(entry["actions"]) for entry in stored.get("people", ())}
 
 
+def offered_activities(stored: GroupsFile) -> tuple[str, ...]:
+    return tuple(stored["origin"].get("activities", ())) if "origin" in stored else ()
+
+
 def load_prediction(path: str | Path) -> Grouping:
     """The groups of a `groups.json`, or of the folder that holds it."""
     path = Path(path).expanduser()
     with expected_fields(path := path / GROUPS_FILE if path.is_dir() else path):
         stored = read_groups_file(path)
         groups = map(group_of_entry, stored["groups"])
-        notes, terms = tuple(stored["notes"]), stored.get("terms", "")
-        return Grouping(tuple(groups), tuple(stored["outliers"]), notes, terms, actions_in(stored))
+        outliers, notes, terms = tuple(stored["outliers"]), tuple(stored["notes"]), stored.get("terms", "")
+        return Grouping(tuple(groups), outliers, notes, terms, actions_in(stored), offered_activities(stored))

@@ -18,6 +18,7 @@ from data_pipelines.output import replace_file, visible_entries
 from data_pipelines.terminal import console
 from gadjax.config.activity import ActivitySettings
 from gadjax.config.fields import PathUse
+from gadjax.config.naming import NamingSettings
 from gadjax.config.settings import DataSettings, Settings
 from gadjax.storage.description import Description, read_description
 from gadjax.storage.identity import DataDigests, data_changes, data_digests, fixed_settings, value_changes
@@ -116,7 +117,8 @@ class Workdir:
             advice = f"To train on the data as it is now, start a new run: pass --workdir {self._unused_name()}"
             raise InputError("\n  ".join([f"{self.path} holds a run on other data:", *changes]) + f"\n{advice}")
         facts = {**now.facts, "origin": before.origin(), "began_in_format_1": began_in_format_1}
-        activities = before.activities if isinstance(now.settings(), ActivitySettings) else now.activities
+        learns_names = isinstance(now.settings(), ActivitySettings | NamingSettings)
+        activities = before.activities if learns_names else now.activities
         return Description(activities, now.config, facts)
 
     def _data_changes(self, before: Description, now: Description, data: DataSet) -> list[str]:

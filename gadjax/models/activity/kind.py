@@ -46,7 +46,7 @@ def _first_network(config: ActivitySettings, activities: tuple[str, ...], open_m
 def _crowd_network(config: ActivitySettings, open_model: OpenModel) -> nnx.Module:
     crowd = open_model(config.model.proposals)
     sizes = crowd.config.model
-    if not isinstance(sizes, RelativeModelSettings):
+    if not isinstance(sizes, RelativeModelSettings) or sizes.kind != "relative":
         raise InputError(f"model.proposals must be a relative model, and {config.model.proposals} isn't.")
     needed = {name: getattr(sizes, name) for name in ("members", "width", "rounds", "has_time")}
     if needed != {name: getattr(config.model.crowd, name) for name in needed}:

@@ -62,7 +62,7 @@ def write_review_page(draft: Path, result: ResultFolder, scene: Scene, found: Gr
     data = content | {
         # Stored edits only make sense on the very tracks and episodes that they were made on.
         "key": f"gadjax-review-1-{fingerprint_of_fields(content)}",
-        "recording": _recording(scene, table),
+        "recording": _recording(scene, table) | {"activities": found.activities or MOTIONS},
         "videos": page_videos(draft, result, scene),
         "originalClock": original_clock(scene),
         "countsFromZero": scene.reading.counts_from_zero or bool(len(scene.frames) and scene.frames[0] == 0),
@@ -145,7 +145,6 @@ def _recording(scene: Scene, table: TrackTable) -> dict[str, object]:
         "onGround": scene.on_ground,
         "bounds": _bounds(scene),
         "hasImageSize": scene.image_size is not None,
-        "activities": MOTIONS,
         "colours": ["#" + bytes(ImageColor.getrgb(colour_of(place))).hex() for place in range(_COLOURS)],
         "aloneColour": OUTLIER_COLOUR,
     }
