@@ -5,7 +5,6 @@ ends none. Episodes share a name while more than half of their people go on.
 """
 
 import dataclasses
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -55,7 +54,7 @@ class Follower:
     def __init__(self) -> None:
         self._episode_of: dict[TrackId, Episode] = {}
         self._last_seen: dict[TrackId, tuple[int, Seen]] = {}
-        self._names, self._number = itertools.count(1), -1
+        self._latest_name, self._number = 0, -1
 
     def follow(self, interval: Interval, memory_seconds: float) -> list[Episode]:
         """These are the episodes of the interval's groups. One that is unseen for `memory_seconds` is forgotten."""
@@ -124,7 +123,9 @@ class Follower:
     def _started(self, group: Group, interval: Interval, predecessor: Episode | None) -> Episode:
         arrivals = ((interval.people[one].first_frame, interval.people[one].first_seconds) for one in group.members)
         frame, seconds = sorted(arrivals)[:2][-1]
-        name, since = (predecessor.name, predecessor.named_seconds) if predecessor else (next(self._names), seconds)
+        if predecessor is None:
+            self._latest_name += 1
+        name, since = (predecessor.name, predecessor.named_seconds) if predecessor else (self._latest_name, seconds)
         return Episode(name, group.activity, self._number, frame, seconds, named_seconds=since)
 
     def _extend(self, episode: Episode, group: Group, interval: Interval) -> None:

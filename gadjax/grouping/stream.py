@@ -1,7 +1,6 @@
 """Groups are found as the frames come, from the past alone."""
 
 import dataclasses
-import itertools
 import math
 import operator
 from collections import deque
@@ -57,7 +56,7 @@ class Stream:
         self._judged: deque[Judged] = deque(maxlen=_STEADYING_INTERVALS)
         self._follower, self._episodes = Follower(), list[Episode]()
         self._person_of: dict[TrackId, int] = {}
-        self._numbers = itertools.count()
+        self._people_numbered = 0
         self._first_frame: int | None = None
         self._last_frame = self._judged_seconds = -math.inf
         self._on_ground: bool | None = None
@@ -118,7 +117,8 @@ class Stream:
 
     def _number_of(self, track: TrackId) -> int:
         if track not in self._person_of:
-            self._person_of[track] = next(self._numbers)
+            self._person_of[track] = self._people_numbered
+            self._people_numbered += 1
         return self._person_of[track]
 
     def _judge(self, seconds: float) -> None:

@@ -37,7 +37,7 @@ def test_a_signal_that_lands_in_a_garbage_collection_callback_still_ends_the_com
 
 
 @pytest.mark.parametrize(
-    "allocate", [lambda: bytearray(2**60), lambda: jnp.zeros(2**58, jnp.uint8).block_until_ready()]
+    "allocate", [lambda: bytearray(2**60), lambda: jnp.zeros(2**50, jnp.uint8).block_until_ready()]
 )
 def test_running_out_of_memory_is_explained(capsys, allocate):
     status, message = failure(capsys, command()(allocate))

@@ -213,7 +213,7 @@ def test_subfolders_are_searched_but_not_hidden_ones_or_results(tmp_path):
         ("x/a.mp4 y/a.mp4 y/b.mp4", "x-a y-a b"),
         ("x/a.mp4 x/a.avi", "a-mp4 a-avi"),
         ("x/a.mp4 x/A.mp4", "a-2 A-3"),
-        ("x/summary.csv.mp4 x/...mp4", "x-summary.csv video"),
+        ("x/summary.csv.mp4 x/...mp4 x/...", "x-summary.csv mp4 video"),
         ("y/x.mp4 x/a.mp4", "y-x a"),
     ],
 )
