@@ -14,7 +14,7 @@ fi
 
 case "${1:-}" in
     install) ;;
-    test) exec .venv/bin/python -m pytest -n auto --maxprocesses 4 --dist loadfile "${@:2}" ;;
+    test) exec .venv/bin/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder "${@:2}" ;;
     "" | -*) JAX_PLATFORMS=cpu JAX_NUM_CPU_DEVICES=2 exec .venv/bin/python -m gadjax.train --config configs/demo.py "$@" ;;
     *) echo "usage: ./run.sh [train options] | test [pytest options] | install" >&2; exit 2 ;;
 esac

@@ -1,5 +1,6 @@
 """Inputs that several test files share."""
 
+import contextlib
 import functools
 import os
 from fractions import Fraction
@@ -147,6 +148,16 @@ def write_crowd_folder(folder, scene):
     width, height = scene.image_size
     (folder / "seqinfo.ini").write_text(f"frameRate={scene.fps}\nimWidth={width}\nimHeight={height}\n")
     return folder
+
+
+@contextlib.contextmanager
+def optimised():
+    """This is for a test that trains for long, so that running its programs costs more than compiling them."""
+    jax.config.update("jax_disable_most_optimizations", False)
+    try:
+        yield
+    finally:
+        jax.config.update("jax_disable_most_optimizations", True)
 
 
 def failure(capsys, command, *arguments):

@@ -22,9 +22,8 @@ def test_predict_correct_fine_tune_and_predict_again(tmp_path):
     kept = [line.split(",") for line in (scene / "groups.csv").read_text().splitlines()]
     large = {label for label, size in Counter(row[1] for row in kept).items() if size > 2}
     (scene / "groups.csv").write_text("\n".join(";".join(row) for row in kept if row[1] in ("group", *large)))
-    train.main(
-        ["--config", "custom", f"--config.data.root={scene}", "--init", "bundled", "--workdir", f"{tmp_path}/run"]
-    )
+    fine_tuning = ["--config", "custom", "--init", "bundled", "--config.train.epochs=30"]
+    train.main([*fine_tuning, f"--config.data.root={scene}", "--workdir", f"{tmp_path}/run"])
     export.main(["--model", f"{tmp_path}/run", "--out", f"{tmp_path}/model"])
     assert (
         groups("--scene", scene, "--model", tmp_path / "model", "--out", tmp_path / "again")

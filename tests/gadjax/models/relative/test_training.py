@@ -16,6 +16,7 @@ from tests.builders import (
     failure,
     needs_real_data,
     objective_of,
+    optimised,
     settings_for,
     untrained,
     write_crowd_folder,
@@ -29,7 +30,8 @@ def root(tmp_path_factory):
         write_crowd_folder(root / "scenes" / name, generate_crowd(150, 20, seed))
     settings = {"data.root": root / "scenes", "data.test": "b", "model.members": 2, "train.epochs": 60}
     options = [f"--config.{key}={value}" for key, value in settings.items()]
-    train.main(["--config", "crowd", "--workdir", str(root / "run"), "--export", str(root / "export"), *options])
+    with optimised():
+        train.main(["--config", "crowd", "--workdir", str(root / "run"), "--export", str(root / "export"), *options])
     return root
 
 
