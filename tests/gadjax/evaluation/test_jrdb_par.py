@@ -2,14 +2,21 @@
 
 import dataclasses
 
+import jax
+import numpy as np
 import pytest
 
 from data_pipelines.datasets.jrdb import read_jrdb
 from data_pipelines.datasets.jrdb_par import read_jrdb_par, write_predictions
 from data_pipelines.errors import InputError
+from data_pipelines.feeding.sampling import evaluation_sample
 from data_pipelines.grouping import Grouping
+from gadjax.evaluation.metrics.half import half_scores
 from gadjax.evaluation.metrics.multi_label import multi_label_scores
 from gadjax.evaluation.of_files import score_files
+from gadjax.grouping.eigengap import eigengap_labels
+from gadjax.models.activity.batches import clip_inputs
+from gadjax.models.activity.methods.par_geometry import foot_geometry
 from gadjax.storage.identity import data_digests
 from tests.builders import REAL_DATA, grouping, needs_real_data, write_jrdb_par
 
@@ -73,9 +80,13 @@ def test_written_predictions_are_scored_from_their_files(tmp_path):
         score_files("jrdb_par", tmp_path, found)
 
 
+@pytest.fixture(scope="module")
+def clips():
+    return read_jrdb_par(REAL_DATA / "jrdb").splits["validation"]
+
+
 @needs_real_data
-def test_always_standing_closely_on_the_real_true_groups():
-    clips = read_jrdb_par(REAL_DATA / "jrdb").splits["validation"]
+def test_always_standing_closely_on_the_real_true_groups(clips):
     truths = [clip.truth.at_least(2) for clip in clips]
     counts = len(clips), sum(len(clip.ids) for clip in clips), sum(len(truth.groups) for truth in truths)
     assert counts == (411, 9059, 1709)
@@ -83,3 +94,16 @@ def test_always_standing_closely_on_the_real_true_groups():
     scores = multi_label_scores([(truth, Grouping(tuple(one))) for truth, one in zip(truths, standing, strict=True)])
     for variant in (scores, scores["official"]):
         assert [round(value, 1) for value in three(variant, "activity")] == [54.3, 45.9, 48.5]
+
+
+@needs_real_data
+def test_pars_closeness_alone_groups_the_real_key_frames(clips):
+    inputs = clip_inputs(evaluation_sample(clips, len(clips), 1, 0))
+    closeness = jax.jit(lambda *clips: jax.vmap(foot_geometry)(*clips).closeness)
+    pairs = []
+    for clip, (own,) in zip(clips, np.asarray(closeness(inputs.boxes, inputs.aspect, inputs.wraps)), strict=True):
+        labels = eigengap_labels(own[: len(clip.ids), : len(clip.ids)])
+        parts = (np.array(clip.ids)[labels == label].tolist() for label in set(labels))
+        pairs.append((clip.truth, Grouping.joined(clip.ids, parts)))
+    # The reference figure comes from another implementation of k-means.
+    assert half_scores(pairs)["f1"] == pytest.approx(0.495, abs=0.01)
