@@ -5,7 +5,7 @@ JAX is imported as late as it can be, so that a mistake in the data or the workd
 
 import contextlib
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -26,12 +26,13 @@ from gadjax.models.base import Pretraining, SomeModel
 from gadjax.models.clips import check_can_learn_labels, check_has_groups, fits_labels
 from gadjax.models.kinds import kind_of, outline_of
 from gadjax.models.loading import load_trained, model_before_fine_tuning, reconfigured
+from gadjax.report.attention import attention_examples
 from gadjax.report.folder import report_folder, write_report
 from gadjax.storage.exports import ExportFolder
 from gadjax.storage.sources import model_source
 from gadjax.storage.workdir import Workdir
 from gadjax.training.hooks import Hooks
-from gadjax.training.log import read_log
+from gadjax.training.log import LogEntry, read_log
 
 if TYPE_CHECKING:
     from flax import nnx
@@ -85,7 +86,7 @@ def run_experiment(
             export.write(model.config, model.activities, model.network, model.origin)
         evaluation = _scored(model, start, data, store, data.reported_split, timed)
         if is_lead:
-            write_report(workdir.report, evaluation, read_log(workdir.log), blur=blur)
+            _report(workdir.report, model, evaluation, read_log(workdir.log), blur)
         wait_for_all("report written")
     return evaluation.metrics
 
@@ -161,6 +162,15 @@ def _scored(
     return with_starting_model(evaluation, start, kind_of(start.config).store(start.config, evaluation.data))
 
 
+def _report(folder: Path, model: SomeModel, evaluation: Evaluation, log: Sequence[LogEntry], blur: bool) -> None:
+    from gadjax.models.activity.model import ActivityModel
+
+    attention = []
+    if isinstance(model, ActivityModel) and model.attends_to_frames:
+        attention = attention_examples(evaluation.clips, evaluation.predictions, model.attention_in, blur)
+    write_report(folder, evaluation, log, blur=blur, attention=attention)
+
+
 class Scored(NamedTuple):
     metrics: Metrics
     folder: Path | None
@@ -195,7 +205,7 @@ def evaluate_trained(
     store = kind_of(settings).store(settings, data)
     evaluation = _scored(model, model_before_fine_tuning(model), data, store, split, timed)
     if out is not None:
-        write_report(out, evaluation, read_log(workdir.log) if workdir else (), blur=blur)
+        _report(out, model, evaluation, read_log(workdir.log) if workdir else (), blur)
     return Scored(evaluation.metrics, out)
 
 

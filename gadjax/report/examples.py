@@ -60,7 +60,7 @@ def examples(
     clips: Sequence[Scene], predictions: Sequence[Grouping], at_instants: bool = False, blur: bool = False
 ) -> list[Example]:
     """Where groups change and there are few clips, each shows several of its frames."""
-    shown = _evenly([pair for pair in zip(clips, predictions, strict=True) if len(pair[0].row_box)], _EXAMPLES)
+    shown = evenly([pair for pair in zip(clips, predictions, strict=True) if len(pair[0].row_box)], _EXAMPLES)
     return _drawn(shown, _EXAMPLES // max(len(shown), 1) if at_instants else 1, blur)
 
 
@@ -69,14 +69,14 @@ def worst_cases(
 ) -> list[Example]:
     cases = []
     for worst in worst_frames(clips, predictions, at_instants, _WORST_CASES):
-        example = _example(clips[worst.clip], worst.time, predictions[worst.clip], blur)
+        example = example_at(clips[worst.clip], worst.time, predictions[worst.clip], blur)
         cases.append(replace(example, title=f"{example.title}: {worst.misplaced} of {worst.people} people misplaced"))
     return cases
 
 
 def label_examples(clips: Sequence[Scene], blur: bool = False) -> list[Example]:
     """Where there are few clips, each shows several of its frames."""
-    shown = _evenly([(clip, None) for clip in clips if len(clip.row_box)], _LABEL_EXAMPLES)
+    shown = evenly([(clip, None) for clip in clips if len(clip.row_box)], _LABEL_EXAMPLES)
     return _drawn(shown, min(_LABEL_EXAMPLES // max(len(shown), 1), _EXAMPLES), blur)
 
 
@@ -87,16 +87,16 @@ def _drawn(shown: Sequence[tuple[Scene, Grouping | None]], frames_each: int, blu
         times = clip.row_time if clip.row_group is None else clip.row_time[clip.row_group != UNLABELLED]
         if len(times):
             places = ((np.arange(frames_each) + 0.5) / frames_each * len(times)).astype(int)
-            drawn += [_example(clip, time, prediction, blur) for time in np.unique(times[places]).tolist()]
+            drawn += [example_at(clip, time, prediction, blur) for time in np.unique(times[places]).tolist()]
     return drawn
 
 
-def _evenly(items: Sequence[Item], count: int) -> list[Item]:
+def evenly(items: Sequence[Item], count: int) -> list[Item]:
     """So that none is picked for looking good."""
     return [items[place] for place in np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]
 
 
-def _example(clip: Scene, time: int, prediction: Grouping | None, blur: bool) -> Example:
+def example_at(clip: Scene, time: int, prediction: Grouping | None, blur: bool) -> Example:
     rows, frame = clip.row_time == time, int(clip.frames[time])
     boxes, image_size = clip.row_box, clip.image_size
     if clip.on_ground:
@@ -153,7 +153,7 @@ def _paths(clip: Scene, time: int, boxes: Float[np.ndarray, "R 4"], scale: float
     longest_step = _WIDTH / 2 if clip.panorama else np.inf
     paths = []
     for person in clip.row_person[clip.rows_between(time, time + 1)]:
-        own = np.array(_evenly(points[clip.row_person[recent] == person].tolist(), _PATH_POINTS))
+        own = np.array(evenly(points[clip.row_person[recent] == person].tolist(), _PATH_POINTS))
         paths.append(svg_path(own, np.zeros(len(own), int), longest_step))
     return paths
 

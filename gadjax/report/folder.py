@@ -9,6 +9,7 @@ from pathlib import Path
 from data_pipelines.dataset import DataSet
 from gadjax.evaluation.benchmarks import Benchmark
 from gadjax.evaluation.of_predictions import Evaluation
+from gadjax.report.attention import AttentionExample
 from gadjax.report.examples import examples, label_examples
 from gadjax.report.examples_json import EXAMPLES_FILE, write_examples
 from gadjax.report.ownership import PageFolder, is_earlier_releases_page
@@ -50,12 +51,13 @@ def write_report(
     log: Sequence[LogEntry] = (),
     with_predictions: bool = True,
     blur: bool = False,
+    attention: Sequence[AttentionExample] = (),
 ) -> None:
     with report_folder(folder, evaluation.benchmark if with_predictions else None).drafted() as draft:
         (draft / _METRICS).write_text(json.dumps(evaluation.metrics, indent=1, allow_nan=False) + "\n")
         shown = examples(evaluation.clips, evaluation.predictions, evaluation.benchmark.at_instants, blur)
         write_examples(draft, shown, evaluation.clips, blur)
-        page, charts = render(evaluation, shown, log, blur)
+        page, charts = render(evaluation, shown, log, blur, attention)
         (draft / _PAGE).write_text(page, encoding="utf-8")
         for chart in charts:
             (draft / f"{chart.name}.svg").write_text(chart.svg, encoding="utf-8")

@@ -20,6 +20,7 @@ from gadjax.evaluation.summary import (
     score_table,
     subject,
 )
+from gadjax.report.attention import AttentionExample
 from gadjax.report.charts import OUTLIER_COLOUR, Chart, ChartBar, bar_chart, colour_of, line_chart
 from gadjax.report.examples import Example, worst_cases
 from gadjax.report.pixels.blurring import BLUR_NOTE
@@ -47,7 +48,11 @@ CHART_FILES = tuple(f"{name}.svg" for name in (_SCORES, _LOSS, _IN_PERCENT, _IN_
 
 
 def render(
-    evaluation: Evaluation, examples: Sequence[Example], log: Sequence[LogEntry], blur: bool = False
+    evaluation: Evaluation,
+    examples: Sequence[Example],
+    log: Sequence[LogEntry],
+    blur: bool = False,
+    attention: Sequence[AttentionExample] = (),
 ) -> tuple[str, list[Chart]]:
     """This returns the page, and the charts whose files it links to."""
     metrics, at_instants = evaluation.metrics, evaluation.benchmark.at_instants
@@ -70,6 +75,7 @@ def render(
         by_activity=by_activity,
         score_chart=score_chart,
         training_charts=training_charts,
+        attention=attention,
         worst_cases=worst_cases(evaluation.clips, evaluation.predictions, at_instants, blur),
         examples=examples,
     )

@@ -21,6 +21,12 @@ class ClipScores(NamedTuple):
     seen: Bool[Tensor, " N"]
     """Who is present in any of the frames. The others' scores mean nothing."""
 
+    def of_first(self, people: int) -> "ClipScores":
+        """This leaves out the padding that follows them."""
+        return self._replace(
+            membership=self.membership[:, :people], action=self.action[:people], seen=self.seen[:people]
+        )
+
 
 def decode(scores: ClipScores, ids: Sequence[TrackId], activities: Sequence[str], threshold: float = 0.5) -> Grouping:
     """A person joins their most probable token, if it is above the threshold and its likeliest class is an activity.

@@ -12,18 +12,22 @@ import numpy as np
 from jaxtyping import Array, Float, UInt8
 
 from gadjax.backbones.base import Backbone
+from gadjax.config.vit import VITS
 from gadjax.models.activity.methods.base import SomeMethod
 from gadjax.ops.flat_network import FlatNetwork
 from gadjax.ops.precision import true_float32
 from gadjax.ops.threads import map_in_threads
 
 _LARGE_FRAME_PIXELS = 1 << 18
+_VIT_WORK = 3
+"""The small DINOv2 does at least this many times ResNet-18's arithmetic for each pixel."""
 
 
-def are_quicker_apart(frames: np.ndarray, devices: Sequence[jax.Device]) -> bool:
+def are_quicker_apart(frames: np.ndarray, devices: Sequence[jax.Device], backbone: str) -> bool:
     clips, count, height, width, _ = frames.shape
     is_one_cpu = [device.platform for device in devices] == ["cpu"]
-    return is_one_cpu and frames.dtype == np.uint8 and clips * count > 1 and height * width >= _LARGE_FRAME_PIXELS
+    is_large = height * width * (_VIT_WORK if backbone in VITS else 1) >= _LARGE_FRAME_PIXELS
+    return is_one_cpu and frames.dtype == np.uint8 and clips * count > 1 and is_large
 
 
 def maps_frame_by_frame(

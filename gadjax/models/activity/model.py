@@ -21,6 +21,7 @@ from data_pipelines.terminal import track
 from gadjax.backbones.inference import ReadyNetwork
 from gadjax.config.activity import ActivitySettings
 from gadjax.grouping.episodes import across_windows, without
+from gadjax.models.activity.attention_maps import TO_ACTORS, TO_FRAME, AttentionMaps, attention_maps, has_attention
 from gadjax.models.activity.batches import ClipLabels, Clips, clip_inputs, usual_room
 from gadjax.models.activity.decoding import ClipScores, decode, decode_multi_label
 from gadjax.models.activity.frame_threads import are_quicker_apart, maps_frame_by_frame
@@ -49,6 +50,35 @@ class ActivityModel(TrainedModel[ActivitySettings, SomeMethod, "Records"]):
         Frames are used at the size given, so resize them to `config.data.image_size` for the trained behaviour. Of
         more frames than the model takes, the middle one of each equal segment is used.
         """
+        clip, source = self._given_clip(frames, boxes)
+        (scores,) = self._scores([clip], source, batch_size=1)
+        return scores
+
+    def attention_maps(self, frames: UInt8[np.ndarray, "T H W 3"], boxes: Float[np.ndarray, "T N 4"]) -> AttentionMaps:
+        """They show where the group tokens and the actors look in the clip, which is given as to `score_clip`."""
+        return self._attention_maps(*self._given_clip(frames, boxes))
+
+    def attention_in(self, clip: Scene) -> AttentionMaps:
+        """They are the maps of a scene that is taken as one clip. Its frames are resized as in training."""
+        return self._attention_maps(clip, self._frames_of(clip))
+
+    @property
+    def attends_to_frames(self) -> bool:
+        return has_attention(self.network, TO_FRAME)
+
+    def _attention_maps(self, clip: Scene, frames: FrameSource) -> AttentionMaps:
+        if not (self.attends_to_frames or has_attention(self.network, TO_ACTORS)):
+            raise InputError(
+                "Attention maps need a Grouping Transformer or ProGraD that attends to frames or to actors."
+            )
+        sample = evaluation_sample([clip], 1, self.config.model.frames, 0)
+        (pixels,) = frames(lambda step: sample, range(1))
+        inputs = clip_inputs(sample, pixels, self._proposer, usual_room([clip]))
+        return attention_maps(self._ready.current(), sample, inputs)
+
+    def _given_clip(
+        self, frames: UInt8[np.ndarray, "T H W 3"], boxes: Float[np.ndarray, "T N 4"]
+    ) -> tuple[Scene, FrameSource]:
         frames, boxes = FrameArray(np.asarray(frames)).frames, np.asarray(boxes, np.float32)
         count, height, width, _ = frames.shape
         if boxes.ndim != 3 or (boxes.shape[0], boxes.shape[2]) != (count, 4):
@@ -59,17 +89,18 @@ class ActivityModel(TrainedModel[ActivitySettings, SomeMethod, "Records"]):
         def given_frames(sample: Sampler, steps: range) -> Iterator[UInt8[np.ndarray, "1 T H W 3"]]:
             return (frames[sample(step).times] for step in steps)
 
-        (scores,) = self._scores([clip], given_frames if self.config.needs_pixels else no_frames, batch_size=1)
-        return scores
+        return clip, given_frames if self.config.needs_pixels else no_frames
+
+    def _frames_of(self, scene: Scene) -> FrameSource:
+        if not self.config.needs_pixels:
+            return no_frames
+        if scene.footage is None:
+            raise InputError(f"{scene.name} has no video, and this model needs pixels.")
+        return functools.partial(footage_frames, scene.footage, self.config.data.image_size)
 
     def find(self, scene: Scene, options: Options) -> Grouping:
         """It groups each window of `config.data.clip_seconds`, and follows the groups from one to the next."""
-        frames: FrameSource = no_frames
-        if self.config.needs_pixels:
-            if scene.footage is None:
-                raise InputError(f"{scene.name} has no video, and this model needs pixels.")
-            frames = functools.partial(footage_frames, scene.footage, self.config.data.image_size)
-        seconds = self.config.data.clip_seconds
+        frames, seconds = self._frames_of(scene), self.config.data.clip_seconds
         windows = [clip for clip in without(scene, options.ignore).clips(seconds) if len(clip.row_box)]
         check_people(windows)
         found = self._groupings(windows, frames, batch_size=max(min(len(windows), jax.local_device_count()), 1))
@@ -109,16 +140,13 @@ class ActivityModel(TrainedModel[ActivitySettings, SomeMethod, "Records"]):
         for step, step_frames in zip(steps, frames(sample, steps), strict=True):
             chosen = sample(step)
             inputs = clip_inputs(chosen, step_frames, self._proposer, room)
-            if step_frames is not None and are_quicker_apart(step_frames, devices):
+            if step_frames is not None and are_quicker_apart(step_frames, devices, self.config.model.backbone):
                 inputs = inputs._replace(frames=maps_frame_by_frame(network, step_frames))
             parts = [part_of(inputs, slice(number * each, (number + 1) * each)) for number in range(len(devices))]
             scored = jax.device_get(_score_step(devices)(network, on_devices(parts, each, devices)))
             for place, clip in zip(np.ndindex(len(devices), each), chosen.clips, strict=False):
                 own = jax.tree.map(operator.itemgetter(place), scored)
-                scores, people = self.network.clip_scores(own, self._clusters(clip)), len(clip.ids)
-                yield scores._replace(
-                    membership=scores.membership[:, :people], action=scores.action[:people], seen=scores.seen[:people]
-                )
+                yield self.network.clip_scores(own, self._clusters(clip)).of_first(len(clip.ids))
 
     @functools.cached_property
     def _ready(self) -> ReadyNetwork[SomeMethod]:

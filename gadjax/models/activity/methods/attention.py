@@ -53,18 +53,12 @@ class Attention(nnx.Module):
         visible: Bool[Array, "T #Q S"] | None = None,
         bias: Float[Array, "Q S"] | float = 0.0,
     ) -> Float[Array, "T Q D"]:
-        width = queries.shape[-1]
-        projections = _Projections(
-            self.kernel[...].astype(self.dtype).reshape(width, 3, self.heads, -1),
-            self.bias[...].astype(self.dtype).reshape(3, self.heads, -1),
-        )
+        projections = self._projections()
         # Both devices' paths are traced, so the key is drawn once for both.
         dropout_key = None if dropout.rngs is None else dropout.rngs()
 
         def weigh(products: Float[Array, "T heads Q S"]) -> Float[Array, "T heads Q S"]:
-            logits = products.astype(jnp.float32) / math.sqrt(width // self.heads) + bias
-            weights = jax.nn.softmax(logits) if visible is None else masked_softmax(logits, visible[:, None])
-            return dropout(weights, rngs=dropout_key).astype(self.dtype)
+            return dropout(self._softmax(products, visible, bias), rngs=dropout_key).astype(self.dtype)
 
         on_gpu = _by_sums if keys.shape[1] <= _FEW_KEYS else _by_masked_heads
         mixed = jax.lax.platform_dependent(
@@ -72,6 +66,40 @@ class Attention(nnx.Module):
             default=lambda: _by_head(projections, queries, keys, values, weigh),
         )
         return row_by_row(self.output, mixed.reshape(queries.shape))
+
+    def weights(
+        self,
+        queries: Float[Array, "T Q D"],
+        keys: Float[Array, "T S D"],
+        visible: Bool[Array, "T #Q S"] | None = None,
+        bias: Float[Array, "Q S"] | float = 0.0,
+    ) -> Float[Array, "T heads Q S"]:
+        """A call mixes the values by these, before dropout."""
+        return self._softmax(_products_by_head(self._projections(), queries, keys), visible, bias)
+
+    def _projections(self) -> _Projections:
+        return _Projections(
+            self.kernel[...].astype(self.dtype).reshape(self.kernel.shape[0], 3, self.heads, -1),
+            self.bias[...].astype(self.dtype).reshape(3, self.heads, -1),
+        )
+
+    def _softmax(
+        self,
+        products: Float[Array, "T heads Q S"],
+        visible: Bool[Array, "T #Q S"] | None,
+        bias: Float[Array, "Q S"] | float,
+    ) -> Float[Array, "T heads Q S"]:
+        logits = products.astype(jnp.float32) / math.sqrt(self.kernel.shape[0] // self.heads) + bias
+        return jax.nn.softmax(logits) if visible is None else masked_softmax(logits, visible[:, None])
+
+
+def _products_by_head(
+    projections: _Projections, queries: Float[Array, "T Q D"], keys: Float[Array, "T S D"]
+) -> Float[Array, "T heads Q S"]:
+    (to_query, to_key, _), (query_bias, _, _) = projections.kernel.swapaxes(0, 1), projections.bias
+    query = jnp.einsum("tqc,chd->tqhd", queries.astype(to_query.dtype), to_query) + query_bias
+    # With a few queries and a whole image of keys, einsum projects the queries' side, at under half the cost.
+    return jnp.einsum("tqhd,chd,tsc->thqs", query, to_key, keys.astype(to_key.dtype))
 
 
 def _by_head(
@@ -81,11 +109,8 @@ def _by_head(
     values: Float[Array, "T S D"],
     weigh: Weigh,
 ) -> Float[Array, "T Q heads d"]:
-    (to_query, to_key, to_value), (query_bias, _, value_bias) = projections.kernel.swapaxes(0, 1), projections.bias
-    queries, keys, values = (rows.astype(to_query.dtype) for rows in (queries, keys, values))
-    query = jnp.einsum("tqc,chd->tqhd", queries, to_query) + query_bias
-    # With a few queries and a whole image of keys, einsum projects the queries' side, at under half the cost.
-    weights = weigh(jnp.einsum("tqhd,chd,tsc->thqs", query, to_key, keys))
+    (_, _, to_value), (_, _, value_bias) = projections.kernel.swapaxes(0, 1), projections.bias
+    weights, values = weigh(_products_by_head(projections, queries, keys)), values.astype(to_value.dtype)
     return jnp.einsum("thqs,tsc,chd->tqhd", weights, values, to_value) + weights.sum(-1).mT[..., None] * value_bias
 
 
