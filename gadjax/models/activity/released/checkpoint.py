@@ -89,7 +89,7 @@ class ReleasedCheckpoint(abc.ABC):
         assumed = self.assumed(settings, overrides)
         if listed := [f"{key}={value}" for key, value in assumed.items() if key not in overrides]:
             console.print(
-                f"{self.path.name} doesn't show these, so the paper's are assumed: {', '.join(listed)}. "
+                f"{self.path.name} doesn't show these, so the published run's are assumed: {', '.join(listed)}. "
                 "Change any with --config.KEY=VALUE, or with overrides in Python."
             )
         return ActivityModel(settings, network, self.activities)
