@@ -10,6 +10,7 @@ from data_pipelines.terminal import console
 from gadjax.config.activity import ActivitySettings
 from gadjax.config.parsing import changed
 from gadjax.config.settings import Settings
+from gadjax.config.vit import VITS
 from gadjax.models.activity.methods.table import precision_on
 from gadjax.models.kinds import kind_of
 from gadjax.ops.dealing import Lanes
@@ -52,8 +53,8 @@ class Plan:
     footprint: Footprint
     most_examples: int
     largest_micro_batch: int | None
-    least_step_seconds: float
-    """It is for the smallest of the usual shapes."""
+    least_step_seconds: float | None
+    """It is for the smallest of the usual shapes, and None where a run may do less than was compiled."""
     epoch_size: int | None
     timing: Timing | None
     notes: tuple[str, ...]
@@ -73,7 +74,9 @@ class Plan:
 
     @property
     def least_run_seconds(self) -> float | None:
-        return None if self.steps is None else self.steps * self.least_step_seconds
+        if self.steps is None or self.least_step_seconds is None:
+            return None
+        return self.steps * self.least_step_seconds
 
 
 def make_plan(settings: Settings, card: Card, count: int, epoch_size: int | None, times: bool | None) -> Plan:
@@ -119,7 +122,7 @@ def make_plan(settings: Settings, card: Card, count: int, epoch_size: int | None
         footprint,
         examples,
         largest_micro_batch(settings.train, devices, examples),
-        _counts(smallest_step).least_seconds(card),
+        None if _would_fuse_attention(settings) else _counts(smallest_step).least_seconds(card),
         epoch_size,
         timing,
         tuple(notes),
@@ -131,6 +134,14 @@ def _as_compiled(settings: Settings) -> Settings:
     if not isinstance(settings, ActivitySettings):
         return settings
     return changed(settings, {"loss.matcher": "device", "model.precision": precision_on("gpu", settings)})
+
+
+def _would_fuse_attention(settings: Settings) -> bool:
+    """cuDNN builds that kernel on the card, so a plan has none."""
+    if not isinstance(settings, ActivitySettings):
+        return False
+    runs_vit = settings.trains_backbone and settings.model.backbone in VITS
+    return runs_vit and precision_on("gpu", settings) == "bfloat16"
 
 
 def _compile_step(
@@ -152,6 +163,11 @@ def _notes(settings: Settings, card: Card, lanes: Lanes, shapes: int) -> list[st
         if settings.loss.matcher != "device":
             notes.append("The plan has the matcher on the device, where train would call SciPy on the host.")
         notes.append("The plan is for clips of up to 16 people. More people need larger arrays.")
+    if _would_fuse_attention(settings):
+        notes.append(
+            "The plan has the backbone's attention in blocks, where train would call cuDNN's fused kernel. That moves "
+            "far fewer bytes, so the counts give no bound on the time."
+        )
     if shapes > 1:
         notes.append(
             "Batches come in several shapes. The counts and the memory are for the largest usual one, and the bound on "

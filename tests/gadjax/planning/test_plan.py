@@ -13,7 +13,10 @@ import pytest
 from gadjax import plan
 from gadjax.planning import planner
 from gadjax.planning.cards import CARDS
-from tests.builders import ROOT, TINY, failure, options_of
+from gadjax.planning.compiler import CompiledProgram
+from gadjax.planning.counts import Counts
+from gadjax.planning.summary import summary_lines
+from tests.builders import ROOT, TINY, failure, options_of, settings_for
 
 SMALL_CROWD = {"model.members": 1, "model.rounds": 0, "train.batch_size": 6, "train.micro_batch_size": 1}
 
@@ -61,6 +64,22 @@ def test_a_plan_holds_each_module_as_often_as_it_runs_and_replaces_only_itself(r
 
     (tmp_path / "step.hlo").write_text("edited")
     assert "step.hlo was edited" in failure(capsys, run)[1]
+
+
+def test_no_bound_is_given_where_a_run_would_fuse_attention_that_the_plan_cannot(monkeypatch):
+    program = CompiledProgram("", Counts(bytes_moved=47_745 * 10**9, bytes_beyond_cache=10**13), 0, 0, 0)
+    monkeypatch.setattr(planner, "absent_devices", lambda card, count: jax.devices()[:count])
+    monkeypatch.setattr(planner, "compile_for", lambda card, lowered: program)
+    step = dict.fromkeys(["differentiate", "update"], planner.Repeated(program, 1))
+    monkeypatch.setattr(planner, "_compile_step", lambda *_: step)
+
+    def summary(precision):
+        settings = settings_for("prograd_demo", {"model.precision": precision})
+        return "\n".join(summary_lines(planner.make_plan(settings, CARDS["h100"], 1, 100, times=False)))
+
+    fused, in_blocks = summary("auto"), summary("float32")
+    assert "95500 GB moved" in fused and "fused kernel" in fused and "bound," not in fused
+    assert "at least 5970 ms" in in_blocks and "fused kernel" not in in_blocks
 
 
 @pytest.mark.parametrize(("name", "text"), [("plan.json", '{"trip": "Rome"}'), ("plan.json", "[]"), ("step.hlo", "")])
