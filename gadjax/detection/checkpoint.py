@@ -40,7 +40,7 @@ class DetrConfig:
 
 
 def detector_files(source: str) -> PretrainedFiles:
-    return PretrainedFiles(source, "detector")
+    return PretrainedFiles(source, "detector", "--detector FOLDER")
 
 
 def plain_detr(source: str) -> DetrConfig | None:

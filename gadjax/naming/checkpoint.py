@@ -17,6 +17,7 @@ from gadjax.storage.pretrained_files import CONFIG, PREPROCESSING, WEIGHTS, Pret
 
 _VOCABULARY = "spiece.model"
 _USUAL_TOWER = {"hidden_act": "gelu_pytorch_tanh", "layer_norm_eps": 1e-6, "num_channels": 3}
+_OPTION = "--naming-model FOLDER, or to train, --config.model.naming_model=FOLDER"
 _BICUBIC = 3
 _USUAL_PREPROCESSING = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3, "resample": _BICUBIC}
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -40,7 +41,7 @@ class SiglipCheckpoint:
     """Making one downloads the files that are missing, and raises unless they are a SigLIP's."""
 
     def __init__(self, source: str) -> None:
-        files = PretrainedFiles(source, "naming model", (CONFIG, PREPROCESSING, _VOCABULARY, WEIGHTS))
+        files = PretrainedFiles(source, "naming model", _OPTION, (CONFIG, PREPROCESSING, _VOCABULARY, WEIGHTS))
         config = files.settings(CONFIG)
         towers = [config.get(name) or {} for name in ("vision_config", "text_config")]
         is_usual = (

@@ -14,7 +14,9 @@ class PretrainedFiles:
     source: str
     """It is a folder, or else a name on huggingface.co."""
     role: str
-    """Messages call the model this, and the option that chooses it is named so."""
+    """Messages call the model this."""
+    option: str
+    """This is how a user names a folder of these files."""
     needed: tuple[str, ...] = (CONFIG, PREPROCESSING, WEIGHTS)
 
     def path(self, name: str) -> Path:
@@ -40,7 +42,7 @@ class PretrainedFiles:
             raise InputError(
                 f"{failure}: it is no folder, and its {name} didn't come from huggingface.co "
                 f"({type(error).__name__}).\nWith no network, copy its {', '.join(others)} and {last} into a "
-                f"folder, and pass --{self.role.replace(' ', '-')} FOLDER."
+                f"folder, and pass {self.option}."
             ) from None
 
     def settings(self, name: str) -> dict:

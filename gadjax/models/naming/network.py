@@ -9,6 +9,7 @@ from jaxtyping import Array, Float
 from gadjax.config.naming import NamingModelSettings
 from gadjax.models.relative.network import Ensemble
 from gadjax.naming.namer import Head
+from gadjax.ops.arrays import Tensor
 from gadjax.ops.frozen import Frozen, freeze
 
 
@@ -21,8 +22,8 @@ class NamingNetwork(nnx.Module):
         shape = (settings.embedding_width, classes)
         self.words, self.change = Frozen(jnp.zeros(shape)), nnx.Param(jnp.zeros(shape))
 
-    def __call__(self, embeddings: Float[Array, "B D"]) -> Float[Array, "B C"]:
-        return embeddings @ (self.words[...] + self.change[...])
+    def __call__(self, embeddings: Float[Tensor, "B D"]) -> Float[Array, "B C"]:
+        return jnp.matmul(embeddings, self.words[...] + self.change[...])
 
     def head(self, names: tuple[str, ...], with_change: bool = True) -> Head:
         return Head(names, np.asarray(self.words[...]) + np.asarray(self.change[...]) * with_change)
