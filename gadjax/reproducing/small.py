@@ -15,7 +15,7 @@ _SIZES = {
     "model.crop_precision": "float32",
     "loss.matcher": "device",  # so that the compiled step is cached
     "train.batch_size": 4,
-    "train.epochs": 2,
+    "train.epochs": 1,
     "train.warmup_epochs": 0,
     "train.rate_drops": (),
 }
@@ -25,6 +25,7 @@ _ACTIVITY_SIZES = {
     "model.width": 16,
     "model.feed_forward": 16,
     "model.crop_size": 2,
+    "model.dropout": 0.0,  # its random numbers are slow to compile
 }
 _TRACKER = "cafe_tracker"
 

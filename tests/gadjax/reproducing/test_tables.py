@@ -92,7 +92,7 @@ def test_every_format_states_synthetic_data_changed_settings_and_quotes(trainer,
     make("cafe/table7 --small --config.model.dropout=0.3")
     for suffix in ("html", "md", "csv", "tex"):
         text = (HOME / f"cafe/table7-small/table.{suffix}").read_text()
-        for words in ("(synthetic data)", "model.dropout=0.3", "train.epochs=2", "consistency loss (quoted)"):
+        for words in ("(synthetic data)", "model.dropout=0.3", "train.epochs=1", "consistency loss (quoted)"):
             assert words in text, (suffix, words)
         assert "official" not in text
 
