@@ -19,6 +19,7 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}", "×": r"$\times$"}
 _LATEX |= {mark: "\\" + mark for mark in "&%$#_{}"}
 _MOST_COLUMNS_AT_FULL_SIZE = 6
+_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% needs graphicx"
 FIGURES_FOLDER = "figures"
 
 
@@ -104,7 +105,7 @@ def _in_latex(text: str) -> str:
 
 
 def _as_latex(tables: Sequence[ScoreTable]) -> str:
-    """It needs no package."""
+    """Only a wide table needs a package, graphicx."""
     lines = []
     for table in tables:
         titles, *cells = cells_of(table)
@@ -115,12 +116,12 @@ def _as_latex(tables: Sequence[ScoreTable]) -> str:
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{_in_latex(' '.join([table.title + '.', *table.notes]))}}}",
-            *[r"\scriptsize\setlength{\tabcolsep}{3pt}"] * is_wide,
+            *[_SHRINK_TO_FIT] * is_wide,
             rf"\begin{{tabular}}{{l{'r' * (len(titles) - 1)}}}",
             r"\hline",
             *[" & ".join(spans) + r" \\"] * bool(spans),
             *(header, r"\hline", *rows, r"\hline"),
-            *(r"\end{tabular}", r"\end{table}", ""),
+            *(r"\end{tabular}" + "}" * is_wide, r"\end{table}", ""),
         ]
     return "\n".join(lines)
 

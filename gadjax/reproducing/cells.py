@@ -138,5 +138,5 @@ def _departures(settings: Settings, designed: Settings) -> tuple[str, ...]:
 def as_typed(value: object) -> str:
     """The value is spelled as the command line takes it."""
     if isinstance(value, tuple):
-        return ",".join(map(str, value))
+        return ",".join(map(str, value)) or "()"
     return str(value).lower() if isinstance(value, bool | None) else str(value)
