@@ -25,7 +25,7 @@ def prograd_scores(pairs: Sequence[Pair]) -> dict[str, float | None]:
 
 
 def resampled(pairs: Sequence[Pair], weights: Weights) -> dict[str, np.ndarray]:
-    samples = {}
+    samples: dict[str, np.ndarray] = {}
     for keys, counts in ((_KEYS, _counts(pairs)), (_PROGRAD_KEYS, prograd_counts(pairs))):
         *right, people = (weights @ counts).T
         samples |= {key: 100 * count / np.maximum(people, 1) for key, count in zip(keys, right, strict=True)}

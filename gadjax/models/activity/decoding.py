@@ -34,7 +34,7 @@ def decode(scores: ClipScores, ids: Sequence[TrackId], activities: Sequence[str]
     Groups of one are kept: whether they count is for the caller to say.
     """
     groups = [
-        Group(members, activities[probabilities.argmax()], float(probabilities.max()))
+        Group(members, activities[int(probabilities.argmax())], float(probabilities.max()))
         for members, probabilities in _tokens_with_members(scores, ids, threshold)
         if probabilities.argmax() < len(activities)
     ]
@@ -49,7 +49,7 @@ def decode_multi_label(
     def named(probabilities: Float[np.ndarray, " C"], names: Sequence[str]) -> tuple[str, ...]:
         is_named = probabilities > settings.label_threshold
         is_named[probabilities.argmax()] = True
-        return tuple(names[column] for column in np.flatnonzero(is_named))
+        return tuple(names[column] for column in np.flatnonzero(is_named).tolist())
 
     groups = [
         Group(members, joined_activities(named(probabilities[:-1], activities)), float(probabilities[:-1].max()))
