@@ -9,6 +9,14 @@ from data_pipelines.errors import InputError, path_suggestion
 CONFIG, PREPROCESSING, WEIGHTS = "config.json", "preprocessor_config.json", "model.safetensors"
 
 
+def hub_file(repository: str, name: str) -> Path:
+    """A file that has been downloaded never waits for the network."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(repository, name)
+    return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name))
+
+
 @dataclass(frozen=True)
 class PretrainedFiles:
     source: str
@@ -20,19 +28,16 @@ class PretrainedFiles:
     needed: tuple[str, ...] = (CONFIG, PREPROCESSING, WEIGHTS)
 
     def path(self, name: str) -> Path:
-        """A file that is here never waits for the network."""
         failure = f"Can't load the {self.role} {self.source}"
         if (folder := Path(self.source).expanduser()).is_dir():
             if not (folder / name).is_file():
                 raise InputError(f"{failure}: the folder has no {name}.")
             return folder / name
 
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
         from huggingface_hub.errors import HFValidationError
 
         try:
-            cached = try_to_load_from_cache(self.source, name)
-            return Path(cached if isinstance(cached, str) else hf_hub_download(self.source, name))
+            return hub_file(self.source, name)
         except HFValidationError:
             raise InputError(
                 f"{failure}: it is no folder, and no name on huggingface.co. {path_suggestion(folder)}".strip()
