@@ -12,7 +12,13 @@ from flax import nnx
 from data_pipelines.scene import Scene
 from gadjax.models.s3r2.adjacency import CUTOFF, adjacency_of
 from gadjax.models.s3r2.network import S3R2Network
-from gadjax.models.s3r2.objective import WindowBatch, grouping_loss, stacked_windows
+from gadjax.models.s3r2.objective import (
+    GroupingObjective,
+    RecoveryObjective,
+    WindowBatch,
+    grouping_loss,
+    stacked_windows,
+)
 from gadjax.models.s3r2.trunk import RecoveryNetwork
 from gadjax.models.s3r2.windows import window_at
 from gadjax.storage.arrays import fill_by_name, named_arrays, shapes_of
@@ -85,10 +91,13 @@ def released(network_class, skeletons):
     return network
 
 
-def oracle_batch():
+def oracle_batch(padding=1):
     boxes = np.where(INPUTS.present[..., None], INPUTS.boxes[..., [1, 0, 3, 2]], np.nan).swapaxes(0, 1)
     _, window = window_at(Scene.from_boxes("", boxes, image_size=(1, 1)), 0, settings_for("s3r2"))
-    return stacked_windows([WindowBatch(window._replace(skeleton=INPUTS.skeleton), INPUTS.groups, window.code)])
+    batch = stacked_windows([WindowBatch(window._replace(skeleton=INPUTS.skeleton), INPUTS.groups, window.code)])
+    for array in (batch.windows.feet, batch.windows.code, batch.windows.skeleton, batch.group, batch.true_code):
+        array[:, PEOPLE:] = padding
+    return batch
 
 
 @pytest.mark.parametrize(("suffix", "parameters"), [("", 1_662_105), ("_positions", 1_006_519)])
@@ -115,3 +124,15 @@ def test_both_stages_agree(suffix, parameters):
     for name, found in outputs(network, recovery, oracle_batch()).items():
         np.testing.assert_allclose(found, EXPECTED[name], rtol=0, atol=1e-4, err_msg=name)
     assert sum(array.size for array in named_arrays(nnx.state(network, nnx.Param)).values()) == parameters
+
+
+def test_padding_reaches_no_loss_and_no_statistic_in_training():
+    @jax.jit
+    def outcome(networks, batch):
+        networks = nnx.clone(networks)
+        stages = zip((RecoveryObjective, GroupingObjective), networks, strict=True)
+        losses = [stage(None, ()).losses(network, batch, None, None) for stage, network in stages]
+        return jax.tree.leaves((losses, nnx.state(networks, nnx.BatchStat)))
+
+    networks = released(RecoveryNetwork, False), released(S3R2Network, False)
+    np.testing.assert_equal(*(jax.device_get(outcome(networks, oracle_batch(padding))) for padding in (0, 1)))
