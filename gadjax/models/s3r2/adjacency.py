@@ -1,5 +1,6 @@
 """A says how near two people are in a frame. No array holds it for all the pairs of a large crowd."""
 
+import math
 from collections.abc import Callable
 
 import jax
@@ -39,9 +40,13 @@ def scored_pairs(window: Window) -> Bool[Array, "N N"]:
 
 
 def for_each_person(row: Callable[[Int[Array, ""]], Array], people: int) -> Array:
-    """A crowd's rows are made a few at a time, and made again for the gradient, which bounds the memory."""
+    return in_blocks(jax.vmap(row), people)
+
+
+def in_blocks(rows: Callable[[Int[Array, " P"]], Array], people: int) -> Array:
+    """A crowd's rows are made for a few consecutive people at a time, and again for the gradient, to save memory."""
     if people**2 <= _PAIRS_AT_ONCE:
-        return jax.vmap(row)(jnp.arange(people))
-    # A power of two mostly divides a padded crowd, and a remainder would be compiled apart.
-    at_once = 1 << (max(_PAIRS_AT_ONCE // people, 1).bit_length() - 1)
-    return jax.lax.map(jax.checkpoint(row), jnp.arange(people), batch_size=at_once)
+        return rows(jnp.arange(people))
+    # A large power of two divides a padded crowd.
+    at_once = math.gcd(people, 1 << (max(_PAIRS_AT_ONCE // people, 1).bit_length() - 1))
+    return jax.lax.collapse(jax.lax.map(jax.checkpoint(rows), jnp.arange(people).reshape(-1, at_once)), 0, 2)

@@ -8,7 +8,7 @@ from flax import nnx
 from jaxtyping import Array, Float, Int
 
 from gadjax.backbones.batch_norm import Population
-from gadjax.models.s3r2.adjacency import adjacency_of, for_each_person, shared_frames
+from gadjax.models.s3r2.adjacency import adjacency_of, for_each_person, in_blocks, shared_frames
 from gadjax.models.s3r2.layers import linear
 from gadjax.models.s3r2.trunk import WIDTH, Trunk
 from gadjax.models.s3r2.windows import CODE_WIDTH, Window
@@ -19,7 +19,13 @@ _EDGE_WIDTH = _RELATIONS + 1  # and A
 
 
 def _layer_norm(width: int, rngs: nnx.Rngs) -> nnx.LayerNorm:
-    return nnx.LayerNorm(width, epsilon=1e-5, use_fast_variance=False, rngs=rngs)
+    return nnx.LayerNorm(width, epsilon=1e-5, use_fast_variance=False, reduction_axes=1, feature_axes=1, rngs=rngs)
+
+
+def _of_columns(layer: nnx.Linear, values: Float[Array, "*T D E"]) -> Float[Array, "*T U E"]:
+    """The pairs are the last axis. Their nine features would fill a CPU's vectors badly."""
+    assert layer.bias is not None
+    return layer.kernel[...].T @ values + layer.bias[...][:, None]
 
 
 class GatedRecurrence(nnx.Module):
@@ -28,10 +34,10 @@ class GatedRecurrence(nnx.Module):
     def __init__(self, width: int, rngs: nnx.Rngs) -> None:
         self.of_input, self.of_state = linear(width, 3 * width, rngs), linear(width, 3 * width, rngs)
 
-    def __call__(self, inputs: Float[Array, "T N D"], reverse: bool) -> Float[Array, "T N D"]:
-        def step(state: Float[Array, "N D"], now: Float[Array, "N D"]) -> tuple[Array, Array]:
-            input_reset, input_update, input_new = jnp.split(self.of_input(now), 3, axis=-1)
-            state_reset, state_update, state_new = jnp.split(self.of_state(state), 3, axis=-1)
+    def __call__(self, inputs: Float[Array, "T D E"], reverse: bool) -> Float[Array, "T D E"]:
+        def step(state: Float[Array, "D E"], now: Float[Array, "D E"]) -> tuple[Array, Array]:
+            input_reset, input_update, input_new = jnp.split(_of_columns(self.of_input, now), 3)
+            state_reset, state_update, state_new = jnp.split(_of_columns(self.of_state, state), 3)
             reset, update = jax.nn.sigmoid(input_reset + state_reset), jax.nn.sigmoid(input_update + state_update)
             state = (1 - update) * jnp.tanh(input_new + reset * state_new) + update * state
             return state, state
@@ -49,17 +55,21 @@ class RelationHead(nnx.Module):
         self.hidden = linear(_EDGE_WIDTH, _RELATIONS, rngs)
         self.classifier = linear(_RELATIONS, 1, rngs)
 
-    def __call__(self, features: Float[Array, "N T 256"], window: Window) -> Float[Array, "N N"]:
-        people, frames, _ = features.shape
-        views = self.thetas(features).reshape(people, frames, _RELATIONS, WIDTH).transpose(1, 2, 0, 3)
+    def __call__(self, thetas: Float[Array, "N T 2048"], window: Window) -> Float[Array, "N N"]:
+        """It takes what `thetas` makes of the people's features."""
+        people, frames, _ = thetas.shape
+        views = thetas.reshape(people, frames, _RELATIONS, WIDTH).transpose(1, 2, 0, 3)
 
-        def row(person: Int[Array, ""]) -> Float[Array, " N"]:
-            likeness = jnp.einsum("tkd,tknd->tnk", views[:, :, person], views) / math.sqrt(WIDTH)
-            edges = self.norm1(jnp.concatenate([likeness, adjacency_of(window, person)[..., None]], axis=-1))
+        def rows(block: Int[Array, " P"]) -> Float[Array, "P N"]:
+            own = jax.lax.dynamic_slice_in_dim(views, block[0], len(block), axis=2)
+            likeness = jnp.einsum("tkpd,tknd->tkpn", own, views) / math.sqrt(WIDTH)
+            nearness = jax.vmap(adjacency_of, (None, 0), 1)(window, block)[:, None]
+            edges = self.norm1(jax.lax.collapse(jnp.concatenate([likeness, nearness], axis=1), 2))
             states = (self.forwards(edges, reverse=False) + self.backwards(edges, reverse=True)) / 2
-            return self.classifier(jax.nn.elu(self.norm2(self.hidden(states))))[..., 0].mean(0)
+            hidden = jax.nn.elu(self.norm2(_of_columns(self.hidden, states)))
+            return _of_columns(self.classifier, hidden).mean(0).reshape(len(block), people)
 
-        return for_each_person(row, people)
+        return in_blocks(rows, people)
 
 
 class S3R2Network(nnx.Module):
@@ -69,7 +79,7 @@ class S3R2Network(nnx.Module):
     @true_float32
     def __call__(self, windows: Window, population: Population | None = None) -> Float[Array, "B N N"]:
         """Each pair gets a logit. With a population, the network is in training mode."""
-        return jax.vmap(self.head.__call__)(self.trunk(windows, population), windows)
+        return jax.vmap(self.head.__call__)(self.head.thetas(self.trunk(windows, population)), windows)
 
 
 class GnnGruNetwork(nnx.Module):
@@ -80,7 +90,10 @@ class GnnGruNetwork(nnx.Module):
 
     @true_float32
     def __call__(self, windows: Window, population: Population | None = None) -> Float[Array, "B N N"]:
-        return jax.vmap(self.head.__call__)(self.embedding(jnp.asarray(windows.code)), windows)
+        # The embedding and the thetas are both linear. As one layer, they take an eighth of the products.
+        thetas, of_no_code = self.head.thetas, self.embedding(jnp.zeros(CODE_WIDTH))
+        joined = self.embedding.kernel[...] @ thetas.kernel[...]
+        return jax.vmap(self.head.__call__)(jnp.asarray(windows.code) @ joined + thetas(of_no_code), windows)
 
 
 class DistanceMatrix(nnx.Module):

@@ -10,8 +10,9 @@ import pytest
 from flax import nnx
 
 from data_pipelines.scene import Scene
+from gadjax.models.s3r2 import adjacency
 from gadjax.models.s3r2.adjacency import CUTOFF, adjacency_of
-from gadjax.models.s3r2.network import S3R2Network
+from gadjax.models.s3r2.network import GnnGruNetwork, S3R2Network
 from gadjax.models.s3r2.objective import (
     GroupingObjective,
     RecoveryObjective,
@@ -101,7 +102,9 @@ def oracle_batch(padding=1):
 
 
 @pytest.mark.parametrize(("suffix", "parameters"), [("", 1_662_105), ("_positions", 1_006_519)])
-def test_both_stages_agree(suffix, parameters):
+def test_both_stages_agree(suffix, parameters, monkeypatch):
+    if suffix:
+        monkeypatch.setattr(adjacency, "_PAIRS_AT_ONCE", 64)  # as a large crowd is scored
     network, recovery = (released(one, not suffix) for one in (S3R2Network, RecoveryNetwork))
 
     @jax.jit
@@ -136,3 +139,15 @@ def test_padding_reaches_no_loss_and_no_statistic_in_training():
 
     networks = released(RecoveryNetwork, False), released(S3R2Network, False)
     np.testing.assert_equal(*(jax.device_get(outcome(networks, oracle_batch(padding))) for padding in (0, 1)))
+
+
+def test_the_gnn_is_the_same_head_on_a_linear_embedding():
+    network, rng = nnx.eval_shape(lambda: GnnGruNetwork(nnx.Rngs(0))), np.random.default_rng(0)
+    fill_by_name(network, {name: rng.normal(0, 0.2, shape).astype("f4") for name, shape in shapes_of(network).items()})
+
+    @jax.jit
+    def both(network, windows):
+        window = jax.tree.map(lambda array: array[0], windows)
+        return network(windows)[0], network.head(network.head.thetas(network.embedding(window.code)), window)
+
+    np.testing.assert_allclose(*both(network, oracle_batch().windows), atol=1e-5)

@@ -1,9 +1,8 @@
-"""The windows, stage 1's corruption, the memory's bounds, and Dis.Mat+, whose scores can be worked by hand."""
+"""The windows, stage 1's corruption, and Dis.Mat+, whose scores can be worked by hand."""
 
 import dataclasses
 import json
 
-import jax
 import numpy as np
 import pytest
 
@@ -13,8 +12,7 @@ from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
 from data_pipelines.synthetic.crowd import generate_crowd
 from gadjax import evaluate, train
-from gadjax.models.s3r2 import adjacency
-from gadjax.models.s3r2.windows import check_skeletons, corrupted, padded_window, window_at, window_starts
+from gadjax.models.s3r2.windows import check_skeletons, corrupted, window_at, window_starts
 from tests.builders import members, options_of, settings_for, untrained, write_crowd_folder
 
 WITH_SKELETONS = settings_for("s3r2", {"model.skeletons": True})
@@ -46,14 +44,6 @@ def test_people_are_near_across_a_panoramas_seam():
 @pytest.mark.parametrize("xs", [[[np.nan]], [[100]], [[100, np.nan], [np.nan, 100]]])
 def test_no_pair_gives_no_group(xs):
     assert untrained("dis_mat").predict(scene := standing(xs)) == Grouping((), scene.ids)
-
-
-def test_a_crowds_rows_in_pieces_are_the_same(monkeypatch):
-    window = padded_window(window_at(generate_crowd(12, 8, presence=1), 0, settings_for("s3r2"))[1], 16)
-    whole = jax.jit(adjacency.scored_pairs)(window)
-    monkeypatch.setattr(adjacency, "_PAIRS_AT_ONCE", 64)
-    np.testing.assert_array_equal(jax.jit(lambda one: adjacency.scored_pairs(one))(window), whole)
-    assert whole.any()
 
 
 def test_corruption_keeps_its_swaps_and_erases_nobody():
