@@ -20,6 +20,7 @@ from gadjax.models.s3r2.objective import (
     grouping_loss,
     stacked_windows,
 )
+from gadjax.models.s3r2.skeletons import SkeletonBranch
 from gadjax.models.s3r2.trunk import RecoveryNetwork
 from gadjax.models.s3r2.windows import window_at
 from gadjax.storage.arrays import fill_by_name, named_arrays, shapes_of
@@ -111,8 +112,13 @@ def test_both_stages_agree(suffix, parameters, monkeypatch):
     def outputs(network, recovery, batch):
         windows, window = batch.windows, jax.tree.map(lambda array: array[0], batch.windows)
         recovery.trunk = network.trunk  # they are equal, and so are compiled once
+        found = {}
+        if not suffix:
+            code = network.trunk.skeleton(windows.skeleton, None)
+            found["skeleton_code"] = code[0, :PEOPLE]
+            monkeypatch.setattr(SkeletonBranch, "__call__", lambda *_: code)  # tracing it is most of this test's time
         logits = network(windows)[0]
-        found = {
+        return found | {
             f"features_frame3{suffix}": network.trunk(windows, None)[0, :PEOPLE, 3],
             f"logits{suffix}": logits[:PEOPLE, :PEOPLE],
             f"loss{suffix}": grouping_loss(logits, batch.group[0], window.real),
@@ -120,9 +126,6 @@ def test_both_stages_agree(suffix, parameters, monkeypatch):
             "adjacency": jax.vmap(adjacency_of, (None, 0), 1)(window, np.arange(PEOPLE))[..., :PEOPLE],
             "position_code": window.code[:PEOPLE],
         }
-        if not suffix:
-            found["skeleton_code"] = network.trunk.skeleton(windows.skeleton, None)[0, :PEOPLE]
-        return found
 
     for name, found in outputs(network, recovery, oracle_batch()).items():
         np.testing.assert_allclose(found, EXPECTED[name], rtol=0, atol=1e-4, err_msg=name)
