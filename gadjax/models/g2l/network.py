@@ -21,6 +21,10 @@ _LAYERS = 2
 _LOOK_WIDTH = 128
 
 
+def _standardised(values: Float[Array, "*R D"], epsilon: float) -> Float[Array, "*R D"]:
+    return jax.nn.standardize(values, variance=values.var(-1, keepdims=True), epsilon=epsilon)
+
+
 class LongShortMemory(nnx.Module):
     """One direction of an LSTM's layer. Unlike Flax's, it takes its inputs of all the steps in one product."""
 
@@ -56,12 +60,11 @@ class TrackEncoder(nnx.Module):
     def __call__(self, tracks: PaddedTracks, keys: Key[Array, " N"]) -> Float[Array, "N 512"]:
         """Each track has a dropout of its own. An embedding's length is ½, so that distances run from 0 to 1."""
         dropped = jax.vmap(dropout, (0, None, 0))(jnp.asarray(tracks.trajectory), self.rate, keys)
-        values, real, last_states = dropped.swapaxes(0, 1), jnp.transpose(tracks.real), []
+        values, real, last_states = dropped.swapaxes(0, 1), jnp.transpose(tracks.real), list[Array]()
         for forwards, backwards in zip(self.forwards, self.backwards, strict=True):
             (at_end, so_far), (at_start, to_come) = forwards(values, real, False), backwards(values, real, True)
             values, last_states = jnp.concatenate([so_far, to_come], axis=-1), [*last_states, *at_end, *at_start]
-        standardised = jax.nn.standardize(self.output(jnp.hstack(last_states)), epsilon=1e-8, algorithm="stable")
-        return standardised / (2 * EMBEDDING_WIDTH**0.5)
+        return _standardised(self.output(jnp.hstack(last_states)), epsilon=1e-8) / (2 * EMBEDDING_WIDTH**0.5)
 
 
 class CropJudge(nnx.Module):
@@ -74,7 +77,7 @@ class CropJudge(nnx.Module):
     @true_float32
     def looks(self, stored: Float[Array, "*R D"]) -> Float[Array, "*R 128"]:
         """They are standardised, so that the backbone's scale doesn't matter."""
-        return jax.nn.standardize(of_stored(self.look, stored), algorithm="stable")
+        return _standardised(of_stored(self.look, stored), epsilon=1e-5)
 
     @true_float32
     def frame_logits(self, looks: Float[Array, "R 128"], pairs: Int[Tensor, "S 2"]) -> Float[Array, " S"]:

@@ -76,9 +76,9 @@ class G2LObjective:
 
     def _stacked(self, samples: Sequence[DrawnGroups]) -> TrackBatch:
         lengths = [np.bincount(sample.scene.row_person) for sample in samples]
-        people = bucket(max(map(np.count_nonzero, lengths)), _FEWEST_PEOPLE)
-        length = length_for(max(own.max() for own in lengths))
-        crops = bucket(max(own.sum() for own in lengths), _FEWEST_CROPS)
+        people = bucket(int(max(map(np.count_nonzero, lengths))), _FEWEST_PEOPLE)
+        length = length_for(max(int(own.max()) for own in lengths))
+        crops = bucket(max(int(own.sum()) for own in lengths), _FEWEST_CROPS)
         return stack([self._filled(sample, people, length, crops) for sample in samples])
 
     def _filled(self, sample: DrawnGroups, people: int, length: int, crops: int) -> TrackBatch:

@@ -46,7 +46,7 @@ class WindowBatch(NamedTuple):
 
 def grouping_loss(logits: Float[Array, "N N"], group: Int[Tensor, " N"], real: Bool[Tensor, " N"]) -> Float[Array, ""]:
     """A member of a group is together with themselves, and a person alone is not."""
-    pairs = jnp.outer(real, real)
+    pairs = jnp.asarray(real)[:, None] & real
     alike = pairs & (group[:, None] == group)
     together, probability = alike & (alike.sum(1) > 1), pairs * jax.nn.sigmoid(logits)
     # The tiny term keeps the loss and its gradient finite in a window without groups.

@@ -80,6 +80,6 @@ class RecoveryNetwork(nnx.Module):
         """It gives the position codes. The convolutions cross features and people, with frames as their channels."""
         codes = self.graph_layer(self.trunk(windows, population, cutoff), windows, cutoff, population)
         # The last real person must see zeros beside them, as at the plane's edge.
-        real, (first, second, third) = windows.real[:, None, :, None], self.convolutions
+        real, (first, second, third) = jnp.asarray(windows.real)[:, None, :, None], self.convolutions
         plane = real * self.prelu1(first(real * codes.transpose(0, 3, 1, 2)))
         return third(plane + real * self.prelu2(second(plane))).transpose(0, 2, 3, 1)
