@@ -13,14 +13,12 @@ import traceback
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import TypeVar
 
 sys.path.insert(0, str(ROOT := Path(__file__).resolve().parents[1]))
 
 Figures = dict[str, float]
 Job = Callable[[Path], Figures]
 """A scratch folder -> what it measured."""
-Result = TypeVar("Result")
 _SECONDS_TO_EXIT = 10
 
 
@@ -35,7 +33,7 @@ def set_up_process() -> None:
     cli.set_up_process()
 
 
-def in_own_process(work: Callable[..., Result], *arguments: object, limit: float | None = None) -> Result:
+def in_own_process[Result](work: Callable[..., Result], *arguments: object, limit: float | None = None) -> Result:
     """The process has ended, and so has freed its memory, when this returns. It gets `limit` seconds."""
     from gadjax.cli.process import ask_for_huge_pages
 

@@ -5,13 +5,10 @@ import operator
 import re
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from rich import progress
 from rich.console import Console
 from rich.text import Text
-
-Item = TypeVar("Item")
 
 # Control characters but for tab and newline, the marks that reverse the direction of writing, and undecodable bytes.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -51,7 +48,7 @@ def progress_bar() -> progress.Progress:
     )
 
 
-def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
     """A bar on a terminal, and elsewhere a line now and then."""
     total = total or operator.length_hint(items)
     with progress_bar() as bar:

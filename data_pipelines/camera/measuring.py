@@ -66,7 +66,7 @@ def _looks_still(footage: Footage, size: Size) -> bool:
         return all(
             np.array_equal(estimator.update(grey, nobody), identity()) and not estimator.is_lost for grey in greys
         )
-    except (TooFewKeyFrames, av.FFmpegError, InputError):
+    except TooFewKeyFrames, av.FFmpegError, InputError:
         return False
 
 

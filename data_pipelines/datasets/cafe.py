@@ -165,7 +165,7 @@ def _normalised_boxes(tracks: object, frames: range, people: int, folder: Path) 
                 is_absent = (x1 < 0) & (y2 < 0)
                 kept = is_figure & ~is_absent
                 boxes[time, ids[kept].astype(int) - 1] = rows[kept, 1:]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{folder}: its rows in {_TRACKS_FILE} are not (id, x1, y1, x2, y2)") from None
     if (np.abs(boxes) > _LARGEST_NORMALISED_CORNER).any():
         raise InputError(f"{folder}: its boxes in {_TRACKS_FILE} are in pixels. Divide them by the image's size.")

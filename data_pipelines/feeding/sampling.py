@@ -3,14 +3,11 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 from jaxtyping import Bool, Int
 
 from data_pipelines.scene import Scene
-
-Clip = TypeVar("Clip")
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ def _order(seed: int, epoch: int, count: int) -> Int[np.ndarray, " clips"]:
     return np.random.default_rng([seed, 0, epoch]).permutation(count)
 
 
-def clip_at(clips: Sequence[Clip], seed: int, position: int) -> Clip:
+def clip_at[Clip](clips: Sequence[Clip], seed: int, position: int) -> Clip:
     """Epochs follow each other without a gap, so every batch is full and each clip comes once an epoch."""
     epoch, place = divmod(position, len(clips))
     return clips[_order(seed, epoch, len(clips))[place]]

@@ -76,5 +76,5 @@ def written_by_predict(folder: Path) -> dict[str, str]:
         return {
             name: str(mark) for name, mark in json.loads((folder / GROUPS_FILE).read_bytes())["fingerprints"].items()
         }
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except OSError, ValueError, KeyError, TypeError, AttributeError:
         return {}

@@ -25,7 +25,7 @@ def find_joint_columns(table: Table) -> tuple[str, ...]:
 def read_joints(table: Table, corners: Float[np.ndarray, "R 4"]) -> Float[np.ndarray, "R 16 2"]:
     """The joints are in the boxes' unit, and become shares of their boxes. One that is unknown is NaN."""
     cells = [[table.numbers(column, default=np.nan) for column in joint] for joint in _COLUMNS]
-    points, start, end = np.moveaxis(cells, -1, 0), corners[:, None, :2], corners[:, None, 2:]
+    points, start, end = np.moveaxis(np.array(cells), -1, 0), corners[:, None, :2], corners[:, None, 2:]
     # Pose estimators put a joint that they didn't see at (0, 0) or at (-1, -1).
     is_unknown = np.isnan(points).any(2) | (points == 0).all(2) | (points == -1).all(2) | (end <= start).any(2)
     return np.divide(points - start, end - start, out=np.full(points.shape, np.nan), where=~is_unknown[..., None])

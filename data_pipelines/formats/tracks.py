@@ -4,7 +4,6 @@ import dataclasses
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -42,7 +41,7 @@ from data_pipelines.geometry.chunks import row_chunks
 from data_pipelines.scene import Reading, Scene
 from data_pipelines.tracking.detections import Detections
 
-TrackSource: TypeAlias = Path | pd.DataFrame | ArrayLike | Iterable[object]
+type TrackSource = Path | pd.DataFrame | ArrayLike | Iterable[object]
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _HELD_BYTES = 1 << 27
@@ -138,7 +137,7 @@ def _as_tracks(name: str, arrays: TrackArrays, rows: TrackRows, wanted: Wanted) 
 
 def _as_detections(name: str, arrays: TrackArrays, rows: TrackRows) -> Detections:
     fullest = np.bincount(arrays.time).max()
-    limits.check(rows.table.path, fullest, limits.DETECTIONS_IN_A_FRAME, "boxes without ids in one frame")
+    limits.check(rows.table.path, int(fullest), limits.DETECTIONS_IN_A_FRAME, "boxes without ids in one frame")
     rows.use("confidence")
     assert arrays.confidence is not None
     return Detections.of(name, arrays.numbering.frames[arrays.time], arrays.box, _on_one_scale(arrays.confidence))

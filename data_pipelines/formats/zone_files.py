@@ -4,7 +4,6 @@ import itertools
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from jaxtyping import Float
@@ -16,7 +15,7 @@ from data_pipelines.formats.tables import expected_fields, read_json
 from data_pipelines.geometry.zones import Outline, Zones
 from data_pipelines.terminal import printable
 
-Json: TypeAlias = "Mapping[str, Json] | Sequence[Json] | str | float | None"
+type Json = Mapping[str, Json] | Sequence[Json] | str | float | None
 
 _NAME_KEYS = ("zone", "zonename", "name", "label", "area", "region", "title", "zoneid", "id")
 _CORNER_KEYS = ("points", "polygon", "corners", "vertices", "coordinates")

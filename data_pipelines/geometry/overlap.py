@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from types import EllipsisType
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 
 class _Arithmetic(Protocol):
@@ -19,40 +19,38 @@ class _Arithmetic(Protocol):
     def prod(self) -> Callable[..., Self]: ...
 
 
-_Array = TypeVar("_Array", bound=_Arithmetic)
-
 _LEAST_AREA = 1e-12
 
 
-def _top_left(boxes: _Array) -> _Array:
+def _top_left[Array: _Arithmetic](boxes: Array) -> Array:
     return boxes[..., :2]
 
 
-def _bottom_right(boxes: _Array) -> _Array:
+def _bottom_right[Array: _Arithmetic](boxes: Array) -> Array:
     return boxes[..., 2:]
 
 
-def centres_of(boxes: _Array) -> _Array:
+def centres_of[Array: _Arithmetic](boxes: Array) -> Array:
     return (_top_left(boxes) + _bottom_right(boxes)) / 2
 
 
-def area(boxes: _Array) -> _Array:
+def area[Array: _Arithmetic](boxes: Array) -> Array:
     return (_bottom_right(boxes) - _top_left(boxes)).prod(-1)
 
 
-def shared_sides(some: _Array, others: _Array) -> _Array:
+def shared_sides[Array: _Arithmetic](some: Array, others: Array) -> Array:
     """The result is the width and the height of the intersection, as [..., 2]."""
     top_left = _top_left(some).clip(min=_top_left(others))
     bottom_right = _bottom_right(some).clip(max=_bottom_right(others))
     return (bottom_right - top_left).clip(min=0)
 
 
-def iou(some: _Array, others: _Array) -> _Array:
+def iou[Array: _Arithmetic](some: Array, others: Array) -> Array:
     shared = shared_sides(some, others).prod(-1)
     return shared / (area(some) + area(others) - shared).clip(min=_LEAST_AREA)
 
 
-def generalised_iou(some: _Array, others: _Array) -> _Array:
+def generalised_iou[Array: _Arithmetic](some: Array, others: Array) -> Array:
     """The value runs from -1, for boxes far apart, to 1."""
     top_left = _top_left(some).clip(max=_top_left(others))
     bottom_right = _bottom_right(some).clip(min=_bottom_right(others))

@@ -9,9 +9,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-Content = TypeVar("Content")
 
 _MOST_BYTES, _BYTES_OF_AN_ENTRY = 128 << 20, 2048
 _CATCHING_UP = 1.25
@@ -23,13 +20,13 @@ _SLACK_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
-class _Entry(Generic[Content]):
+class _Entry[Content]:
     content: Content
     size: int
     due: float
 
 
-class Backlog(Generic[Content]):
+class Backlog[Content]:
     def __init__(
         self, can_wait: bool, most_bytes: int = _MOST_BYTES, now: Callable[[], float] = time.monotonic
     ) -> None:

@@ -89,7 +89,7 @@ def watch(
     timeout: float = 10.0,
     reconnect_seconds: float = math.inf,
     stop: Callable[[], bool] = lambda: False,
-) -> "Generator[EpisodeEvent, None, None]":
+) -> "Generator[EpisodeEvent]":
     """This yields a dict when an episode starts and when it ends, in a camera, a stream's URL or `-` for a pipe.
 
     It connects when it is first asked for an event, and disconnects when it is closed. Once `stop` returns true, the

@@ -9,7 +9,8 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, UInt8
 
 from gadjax.backbones.batch_norm import Population
-from gadjax.config.plugins import Own, Plugin
+from gadjax.config.fields import Section
+from gadjax.config.plugins import Plugin
 from gadjax.config.settings import BACKBONES
 
 
@@ -25,7 +26,7 @@ class Backbone(Protocol):
 
 
 @dataclass(frozen=True)
-class BackbonePlugin(Plugin[Own]):
+class BackbonePlugin[Own: Section](Plugin[Own]):
     section = "backbone"
     built_in = BACKBONES
 

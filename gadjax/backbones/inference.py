@@ -1,7 +1,6 @@
 """A network whose weights stay as they are needn't round and transform its kernels anew for each image."""
 
 import operator
-from typing import Generic, TypeVar
 
 from flax import nnx
 
@@ -10,10 +9,8 @@ from gadjax.ops.convolution import prepared_for_cpu
 from gadjax.ops.flat_network import FlatNetwork
 from gadjax.ops.precision import target_platform
 
-Network = TypeVar("Network", bound=nnx.Module)
 
-
-def for_inference(network: Network) -> Network:
+def for_inference[Network: nnx.Module](network: Network) -> Network:
     """The copy gives the same results, sooner on a CPU. It is not for training or saving."""
     if target_platform() != "cpu":
         return network
@@ -24,7 +21,7 @@ def for_inference(network: Network) -> Network:
     return copy
 
 
-class ReadyNetwork(Generic[Network]):
+class ReadyNetwork[Network: nnx.Module]:
     """It keeps what `for_inference` made of a network, for as long as that has the same layers and arrays."""
 
     def __init__(self, network: Network) -> None:
@@ -33,7 +30,9 @@ class ReadyNetwork(Generic[Network]):
 
     def current(self) -> FlatNetwork[Network]:
         contents = self._contents()
-        if len(contents) != len(self._prepared_from) or any(map(operator.is_not, contents, self._prepared_from)):
+        if len(contents) != len(self._prepared_from) or any(
+            map(operator.is_not, contents, self._prepared_from, strict=True)
+        ):
             self._prepare()
         return self._prepared
 

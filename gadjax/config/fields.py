@@ -10,15 +10,14 @@ import numbers
 import os
 import types
 import typing
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar, cast
+from typing import ClassVar, cast
 
 from data_pipelines.errors import InputError, check_choice, check_local
 
 Scalar = bool | int | float | str
 Value = Scalar | tuple[Scalar, ...] | None
-Default = TypeVar("Default")
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _EXPECTED: dict[object, str] = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
@@ -52,7 +51,7 @@ class Rules:
     """Runs that differ only in this give the same result."""
 
 
-def setting(
+def setting[Default](
     default: Default,
     *,
     least: float | None = None,
@@ -81,7 +80,7 @@ class Field:
         """The value in this field's type. It may be a Python value, or text as on the command line."""
         try:
             converted = _converted(value, self.annotation)
-        except (KeyError, TypeError, ValueError, OverflowError):
+        except KeyError, TypeError, ValueError, OverflowError:
             raise InputError(f"{key} must be {_expectation(self.annotation)}, not {value!r}.") from None
         if self.rules.path is not None:
             check_local(str(converted))
@@ -105,8 +104,7 @@ class Section:
             object.__setattr__(self, field.name, field.checked(getattr(self, field.name), field.name))
 
 
-@functools.cache
-def fields_of(section: type[Section]) -> tuple[Field, ...]:
+def _read_fields(section: type[Section]) -> tuple[Field, ...]:
     annotations, fields = typing.get_type_hints(section), []
     for field in dataclasses.fields(section):
         if field.default is dataclasses.MISSING:
@@ -115,6 +113,10 @@ def fields_of(section: type[Section]) -> tuple[Field, ...]:
         rules = dataclasses.replace(rules, in_evaluation=rules.in_evaluation or section.changes_in_evaluation)
         fields.append(Field(field.name, annotations[field.name], field.default, rules))
     return tuple(fields)
+
+
+# The cast is for mypy, which doesn't see that a dataclass's class is hashable.
+fields_of = typing.cast(Callable[[type[Section]], tuple[Field, ...]], functools.cache(_read_fields))
 
 
 def _converted(value: object, annotation: object) -> Value:

@@ -8,7 +8,7 @@ import runpy
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar, cast
+from typing import ClassVar, cast
 
 from data_pipelines.errors import InputError, suggestion
 from gadjax.config.fields import Section
@@ -16,12 +16,9 @@ from gadjax.config.settings import Settings
 
 ENTRY_POINTS = "gadjax.plugins"
 
-Own = TypeVar("Own", bound=Section)
-Sort = TypeVar("Sort", bound="Plugin")
-
 
 @dataclass(frozen=True)
-class Plugin(Generic[Own]):
+class Plugin[Own: Section]:
     """Each sort of plug-in is a subclass, which adds the functions that its part of gadjax calls."""
 
     section: ClassVar[str]
@@ -43,7 +40,7 @@ _REGISTERED: dict[tuple[str, str], Plugin[Section]] = {}
 _FILES_RUN: set[Path] = set()
 
 
-def register(plugin: Plugin[Own]) -> None:
+def register[Own: Section](plugin: Plugin[Own]) -> None:
     """A later one of the same name replaces it, as when a notebook's cell runs again."""
     if plugin.name in plugin.built_in:
         raise InputError(f"gadjax has a {plugin.section} named {plugin.name!r}. Give the plug-in another name.")
@@ -79,7 +76,7 @@ def find_plugin(section: str, name: str) -> Plugin[Section] | None:
     return _REGISTERED.get((section, name))
 
 
-def plugin_named(sort: type[Sort], name: str) -> Sort:
+def plugin_named[Sort: "Plugin"](sort: type[Sort], name: str) -> Sort:
     if not isinstance(plugin := find_plugin(sort.section, name), sort):
         raise missing_plugin(f"The {sort.section}", sort.section, name, sort.built_in)
     return plugin

@@ -21,7 +21,8 @@ from data_pipelines.formats.cafe_text import check_against_truth
 from data_pipelines.output import is_whole, visible_entries
 from data_pipelines.synthetic.cafe import generate_cafe
 from data_pipelines.terminal import console
-from gadjax.config.plugins import Own, Plugin, plugin_named
+from gadjax.config.fields import Section
+from gadjax.config.plugins import Plugin, plugin_named
 from gadjax.config.settings import FORMATS, DataSettings, Settings
 
 Reader = Callable[[Path, DataSettings, bool], DataSet]
@@ -29,7 +30,7 @@ Reader = Callable[[Path, DataSettings, bool], DataSet]
 
 
 @dataclass(frozen=True)
-class ReaderPlugin(Plugin[Own]):
+class ReaderPlugin[Own: Section](Plugin[Own]):
     section = "reader"
     built_in = FORMATS
 

@@ -16,7 +16,8 @@ from data_pipelines.formats.groups_csv import write_groups
 from data_pipelines.formats.jrdb_text import write_jrdb_text
 from data_pipelines.grouping import Group, Grouping
 from data_pipelines.scene import Scene, truth_of
-from gadjax.config.plugins import Own, Plugin, plugin_named
+from gadjax.config.fields import Section
+from gadjax.config.plugins import Plugin, plugin_named
 from gadjax.config.settings import Settings
 from gadjax.evaluation.metrics import cafe, half, instants, jrdb, multi_label, social_cad
 from gadjax.evaluation.metrics.ranking import Ranking, Weights, mean_precision
@@ -200,7 +201,7 @@ BENCHMARKS = {
 
 
 @dataclass(frozen=True)
-class BenchmarkPlugin(Plugin[Own]):
+class BenchmarkPlugin[Own: Section](Plugin[Own]):
     section = "benchmark"
     built_in = tuple(BENCHMARKS)
 

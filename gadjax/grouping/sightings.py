@@ -83,4 +83,4 @@ def seen_between(
 def seen_in(table: Float[np.ndarray, "S 9"]) -> list[Seen]:
     first_frame, last_frame, start, end, first_x, first_y, last_x, last_y, height = table.T
     frames, places = (first_frame.astype(int), last_frame.astype(int)), (first_x + 1j * first_y, last_x + 1j * last_y)
-    return list(map(Seen, *(column.tolist() for column in (*frames, start, end, *places, height))))
+    return list(map(Seen, *(column.tolist() for column in (*frames, start, end, *places, height)), strict=True))

@@ -89,7 +89,7 @@ class Stream:
             frame, values = operator.index(frame), np.array(boxes, float)
             people = [_as_id(track) for track in np.asarray(ids, object).tolist()]
             angle = np.full(len(people), np.nan) if facing is None else np.array(facing, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 "update takes a whole frame number, ids that are whole numbers or text, and numbers."
             ) from None

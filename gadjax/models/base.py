@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 from data_pipelines.dataset import DataSet
 from data_pipelines.errors import InputError
@@ -27,14 +27,6 @@ if TYPE_CHECKING:
 
     from gadjax.naming.namer import Namer
     from gadjax.ops.dealing import Peers
-
-Config = TypeVar("Config", bound=Settings)
-Net = TypeVar("Net", bound="nnx.Module")
-TrainedNet = TypeVar("TrainedNet", bound="nnx.Module", contravariant=True)
-MicroBatch = TypeVar("MicroBatch")
-"""A tree of NumPy arrays whose first axis is B. An example of all zeros must be harmless padding."""
-Store = TypeVar("Store")
-"""What a kind of model keeps of a data set's pixels, so that they are decoded only once."""
 
 
 class Model(Protocol):
@@ -94,7 +86,7 @@ class Predictor(abc.ABC):
         With `activities`, each episode is named from its pixels, by one of them or "other". `naming_model` is another
         SigLIP for that, and `crops_per_second` bounds its work.
         """
-        naming = as_names(activities), naming_model and str(naming_model), crops_per_second
+        naming = as_names(activities), None if naming_model is None else str(naming_model), crops_per_second
         options = Options(whole_recording, threshold, min_seconds, as_ids(ignore), *naming)
         options.check_against(scene)
         if (namer := self.namer(options)) is not None:
@@ -139,8 +131,11 @@ class PairScorer(Protocol):
     def pair_scores(self, scene: Scene) -> PairScores: ...
 
 
-class Objective(Protocol[TrainedNet, MicroBatch]):
-    """All that the trainer knows of a model. It never changes once it is made."""
+class Objective[Net: "nnx.Module", MicroBatch](Protocol):
+    """All that the trainer knows of a model. It never changes once it is made.
+
+    A `MicroBatch` is a tree of NumPy arrays whose first axis is B. An example of all zeros must be harmless padding.
+    """
 
     @property
     def epoch_size(self) -> int:
@@ -153,13 +148,13 @@ class Objective(Protocol[TrainedNet, MicroBatch]):
         """Micro-batches in the usual shapes, smallest first, to compile with. They need no data, and hold none."""
 
     def losses(
-        self, network: TrainedNet, batch: MicroBatch, keys: "Key[Array, ' B']", peers: "Peers | None"
+        self, network: Net, batch: MicroBatch, keys: "Key[Array, ' B']", peers: "Peers | None"
     ) -> "dict[str, Float[Array, ' B']]":
         """`loss` and its parts for each example, in training mode. `peers` share BatchNorm's statistics."""
 
 
 @dataclass(frozen=True, eq=False)
-class TrainedModel(Predictor, Generic[Config, Net, Store]):
+class TrainedModel[Config: Settings, Net: "nnx.Module", Store](Predictor):
     """A model with weights, which can be evaluated, exported and trained further."""
 
     config: Config
@@ -184,7 +179,7 @@ OpenModel = Callable[[str], SomeModel]
 
 
 @dataclass(frozen=True)
-class Pretraining(Generic[Net, MicroBatch]):
+class Pretraining[Net: "nnx.Module", MicroBatch]:
     """A first stage of training, with a network of its own. The model starts from the arrays of the same names."""
 
     settings: Settings
@@ -194,8 +189,11 @@ class Pretraining(Generic[Net, MicroBatch]):
 
 
 @dataclass(frozen=True)
-class Kind(Generic[Config, Net, Store]):
-    """The parts of one kind of model, which `model.kind` chooses."""
+class Kind[Config: Settings, Net: "nnx.Module", Store]:
+    """The parts of one kind of model, which `model.kind` chooses.
+
+    Its `Store` is what it keeps of a data set's pixels, so that they are decoded only once.
+    """
 
     network: Callable[[Config, tuple[str, ...], int], Net]
     """The config, the activities and a seed -> the network with random weights."""

@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
@@ -12,13 +12,17 @@ from data_pipelines.grouping import Group, Grouping, TrackId
 from data_pipelines.scene import Scene
 from data_pipelines.terminal import track
 from data_pipelines.tracking.reused_ids import predict_by_appearance
+from gadjax.config.settings import Settings
 from gadjax.grouping.episodes import episodes_at, judged, least_span, sighting_of_rows, without
 from gadjax.grouping.intervals import TimedScorer
 from gadjax.grouping.meetings import groups_that_meet
 from gadjax.grouping.seating import weighed_by_tables
 from gadjax.grouping.stream import Stream
-from gadjax.models.base import Config, Net, PairScorer, Predictor, Store, TrainedModel
+from gadjax.models.base import PairScorer, Predictor, TrainedModel
 from gadjax.models.options import Options, as_ids
+
+if TYPE_CHECKING:
+    from flax import nnx
 
 
 def whole_groups(scene: Scene, groups_of: Callable[[Scene], list[Group]], options: Options) -> Grouping:
@@ -91,7 +95,7 @@ class OverTime(Predictor):
         return Stream(self.scorer_for(threshold), fps, threshold, min_seconds, options.ignore, panorama_width)
 
 
-class TrainedPairModel(TrainedModel[Config, Net, Store]):
+class TrainedPairModel[Config: Settings, Net: "nnx.Module", Store](TrainedModel[Config, Net, Store]):
     @abc.abstractmethod
     def find_with(self, store: Store | None, scene: Scene, options: Options) -> Grouping:
         """This is `find`, with the pixels that a data set has stored."""

@@ -9,7 +9,7 @@ from jaxtyping import Array
 from data_pipelines.errors import InputError
 from data_pipelines.terminal import console
 from gadjax.config.settings import Settings
-from gadjax.models.base import Net, OpenModel, SomeModel
+from gadjax.models.base import OpenModel, SomeModel
 from gadjax.storage.arrays import fill_by_name, named_arrays
 
 Adapt = Callable[[str, Array, Array], Array]
@@ -26,7 +26,7 @@ def starting_model(settings: Settings, open_model: OpenModel) -> SomeModel | Non
     return start
 
 
-def warm_started(network: Net, settings: Settings, open_model: OpenModel) -> Net:
+def warm_started[Net: nnx.Module](network: Net, settings: Settings, open_model: OpenModel) -> Net:
     """The network, with the weights that fit it from the starting model, if there is one."""
     if (start := starting_model(settings, open_model)) is not None:
         take_weights(network, start.network)

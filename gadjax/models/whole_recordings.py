@@ -2,21 +2,21 @@
 
 import abc
 import dataclasses
-from typing import Self, TypeVar
+from typing import Self
+
+from flax import nnx
 
 from data_pipelines.errors import InputError
 from data_pipelines.grouping import Grouping
 from data_pipelines.scene import Scene
 from gadjax.config.whole_recordings import WholeRecordingSettings
 from gadjax.grouping.pair_scores import Clustering, LabelPropagation, SpectralClustering
-from gadjax.models.base import Net, PairScorer, Store
+from gadjax.models.base import PairScorer
 from gadjax.models.options import Options
 from gadjax.models.pair_model import TrainedPairModel, whole_groups
 
-WholeConfig = TypeVar("WholeConfig", bound=WholeRecordingSettings)
 
-
-class WholeRecordingModel(TrainedPairModel[WholeConfig, Net, Store]):
+class WholeRecordingModel[Config: WholeRecordingSettings, Net: nnx.Module, Store](TrainedPairModel[Config, Net, Store]):
     propagates_logits = False
     """Label propagation raises its bar on the logits, and not on the probabilities."""
 
@@ -38,7 +38,8 @@ class WholeRecordingModel(TrainedPairModel[WholeConfig, Net, Store]):
 
     def with_tuned_threshold(self, threshold: float) -> Self:
         clustering = dataclasses.replace(self.config.clustering, tuned_threshold=threshold)
-        return dataclasses.replace(self, config=dataclasses.replace(self.config, clustering=clustering))
+        config = dataclasses.replace(self.config, clustering=clustering)
+        return dataclasses.replace(self, config=config)  # type: ignore[arg-type]  # mypy misreads an inherited field
 
     def _usual_threshold(self) -> float:
         chosen = self.config.clustering

@@ -64,7 +64,7 @@ class EmbeddingStore:
 
     def of_labels(self, clips: Sequence[Scene]) -> list[tuple[str, Float[np.ndarray, "F D"]]]:
         """Each true episode that has a name and pixels gives its name and its embeddings."""
-        labelled = []
+        labelled: list[tuple[str, np.ndarray]] = []
         for scene in recordings(clips):
             groups = [group for group in truth_of(scene).groups if group.activity]
             labelled += zip((group.activity for group in groups), self.of_groups(scene, groups), strict=True)

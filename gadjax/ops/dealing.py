@@ -5,7 +5,6 @@ import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import jax
 import numpy as np
@@ -16,27 +15,24 @@ from gadjax.ops.padding import padded
 AXIS = "devices"
 """The name of pmap's axis."""
 
-Batch = TypeVar("Batch")
-Summed = TypeVar("Summed")
-
 
 def size_of(batch: object) -> int:
     return len(jax.tree.leaves(batch)[0])
 
 
-def stack(examples: Sequence[Batch]) -> Batch:
+def stack[Batch](examples: Sequence[Batch]) -> Batch:
     return jax.tree.map(lambda *arrays: np.stack(arrays), *examples)
 
 
-def micro_batches(batch: Batch, size: int) -> list[Batch]:
+def micro_batches[Batch](batch: Batch, size: int) -> list[Batch]:
     return [part_of(batch, slice(start, start + size)) for start in range(0, size_of(batch), size)]
 
 
-def part_of(batch: Batch, examples: slice) -> Batch:
+def part_of[Batch](batch: Batch, examples: slice) -> Batch:
     return jax.tree.map(operator.itemgetter(examples), batch)
 
 
-def on_devices(parts: Sequence[Batch], room: int, devices: Sequence[jax.Device]) -> Batch:
+def on_devices[Batch](parts: Sequence[Batch], room: int, devices: Sequence[jax.Device]) -> Batch:
     """One part on each of this process's devices, as pmap takes them. Only a part that needs padding is copied here."""
     sharding = jax.NamedSharding(jax.sharding.Mesh(np.array(devices), (AXIS,)), jax.P(AXIS))
 
@@ -54,7 +50,7 @@ class Peers:
 
     lanes: tuple[tuple[int, ...], ...]
 
-    def sum(self, values: Summed) -> Summed:
+    def sum[Summed](self, values: Summed) -> Summed:
         return jax.lax.psum(values, AXIS, axis_index_groups=self.lanes if len(self.lanes) > 1 else None)
 
 

@@ -2,13 +2,11 @@
 
 import functools
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar, cast
+from typing import cast
 
 import jax
 from flax import nnx
 from jaxtyping import Array
-
-Module = TypeVar("Module", bound=nnx.Module)
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class _Structure:
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class FlatNetwork(Generic[Module]):
+class FlatNetwork[Module: nnx.Module]:
     arrays: list[Array]
     structure: _Structure = field(metadata={"static": True})
 

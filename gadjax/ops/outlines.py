@@ -1,21 +1,18 @@
 """Trees with shapes in place of arrays, to compile with."""
 
 import math
-from typing import TypeVar
 
 import jax
 from jax.typing import DTypeLike
 
-Tree = TypeVar("Tree")
 
-
-def outline_on(device: jax.Device, tree: Tree) -> Tree:
+def outline_on[Tree](device: jax.Device, tree: Tree) -> Tree:
     """A jitted function that is lowered with these arguments is compiled for that device."""
     sharding = jax.sharding.make_single_device_sharding(device)
     return jax.tree.map(lambda array: _outline(array.shape, array.dtype, sharding), tree)
 
 
-def dealt_outline(batch: Tree, devices: int, room: int) -> Tree:
+def dealt_outline[Tree](batch: Tree, devices: int, room: int) -> Tree:
     """The batch as pmap takes it, with room for so many examples on each device."""
     return jax.tree.map(lambda array: _outline((devices, room, *array.shape[1:]), array.dtype), batch)
 

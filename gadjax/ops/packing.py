@@ -7,13 +7,11 @@ import bisect
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Shaped
 
-Tree = TypeVar("Tree")
 Shape = tuple[int, ...]
 Places = tuple[int, ...]
 
@@ -23,7 +21,7 @@ _SIZE_CLASSES = (1 << 16, 1 << 18, 1 << 20)
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Packed(Generic[Tree]):
+class Packed[Tree]:
     """It is a tree itself, whose leaves are the buffers."""
 
     buffers: list[Shaped[Array, " _"]]

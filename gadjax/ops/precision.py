@@ -5,14 +5,10 @@ import functools
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
-from typing import ParamSpec, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _CPU_FEATURES = Path("/proc/cpuinfo")
 _BFLOAT16_INSTRUCTIONS = {"avx512_bf16", "amx_bf16"}
@@ -51,7 +47,7 @@ def activation_type(precision: DTypeLike) -> str:
     return "float32" if target_platform() == "cpu" else jnp.dtype(precision).name
 
 
-def true_float32(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def true_float32[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """The function's products keep their factors' full precision, and so do their gradients.
 
     Unless told otherwise, a GPU rounds float32 factors to TF32, and a TPU to bfloat16.

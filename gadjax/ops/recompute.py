@@ -1,17 +1,14 @@
 """What is kept for the gradient and what is computed again, where XLA's own choice is the costlier one."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import jax
 from jaxtyping import Array
 
 from gadjax.ops.precision import true_float32
 
-Arrays = TypeVar("Arrays")
 
-
-def stored(arrays: Arrays) -> Arrays:
+def stored[Arrays](arrays: Arrays) -> Arrays:
     """An accelerator's later kernels read these arrays. XLA would have each compute them anew, from more bytes."""
     return jax.lax.platform_dependent(arrays, cpu=lambda same: same, default=jax.lax.optimization_barrier)
 

@@ -46,7 +46,7 @@ def _is_as_written(path: Path) -> bool:
         if path.name == STEP_FILE:
             return is_unchanged(path, record[_STEP_FINGERPRINT])
         return _STEP_FINGERPRINT in record and record[OWN_FINGERPRINT] == fingerprint_of_fields(record)
-    except (OSError, ValueError, TypeError, KeyError, AttributeError):
+    except OSError, ValueError, TypeError, KeyError, AttributeError:
         return False
 
 

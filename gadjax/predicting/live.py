@@ -24,7 +24,7 @@ def live_events(
     options: Options,
     panorama: bool,
     stop: Callable[[], bool],
-) -> Generator[EpisodeEvent, None, None]:
+) -> Generator[EpisodeEvent]:
     """However it ends, the open episodes end first."""
     announcer = Announcer(_USUAL_MIN_SECONDS if options.min_seconds is None else options.min_seconds)
     with frames:
@@ -39,7 +39,7 @@ def live_events(
         tracker = LiveTracker(detector)
         try:
             yield from _announced(frames.read(stop), tracker, new_stream, announcer)
-        except (Exception, KeyboardInterrupt):
+        except Exception, KeyboardInterrupt:
             yield from announcer.end_all("stopped")
             raise
         yield from announcer.end_all("stopped" if stop() else "end of input")

@@ -30,7 +30,7 @@ class VideoList:
         self.out, self.request = out, request
         self.videos = listed_videos(paths, out)
         self.folders = result_folders(self.videos, out)
-        self.outcomes = [*map(self._earlier_outcome, self.videos, self.folders)]
+        self.outcomes = [*map(self._earlier_outcome, self.videos, self.folders, strict=True)]
         self._summarised_at = -math.inf
 
     def _earlier_outcome(self, video: Path, folder: Path) -> Outcome:

@@ -58,7 +58,7 @@ def _planes(frame: av.VideoFrame) -> Planes:
     """The arrays are views of the frame's memory, without the padding at the end of each line."""
     planes = []
     for plane in frame.planes:
-        lines = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+        lines = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
         planes.append(lines[: plane.height, : plane.width])
     return planes
 

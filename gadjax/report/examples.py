@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -20,8 +20,6 @@ from gadjax.report.trajectories import svg_path
 _EXAMPLES, _WORST_CASES, _LABEL_EXAMPLES = 8, 6, 24
 _WIDTH, _BADGE_RADIUS = 720, 15
 _PATH_SECONDS, _PATH_POINTS = 3, 12
-
-Item = TypeVar("Item")
 
 
 class LegendEntry(NamedTuple):
@@ -91,7 +89,7 @@ def _drawn(shown: Sequence[tuple[Scene, Grouping | None]], frames_each: int, blu
     return drawn
 
 
-def evenly(items: Sequence[Item], count: int) -> list[Item]:
+def evenly[Item](items: Sequence[Item], count: int) -> list[Item]:
     """So that none is picked for looking good."""
     return [items[place] for place in np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]
 

@@ -37,7 +37,7 @@ def _is_of_an_unsealed_report(folder: Path, file: Path) -> bool:
     try:
         metrics = json.loads((folder / _METRICS).read_bytes())
         is_ours, has_predictions = "gadjax" in metrics["versions"], metrics["split"] != "file"
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return False
     if (name := file.relative_to(folder).as_posix()) == _METRICS:
         return is_ours

@@ -67,7 +67,7 @@ def cells_of(table: ScoreTable) -> list[list[str]]:
             row.title,
             *row.labels,
             *[str(len(row.seeds) or "")] * table.shows_seeds,
-            *map(functools.partial(_cell, table), table.columns, row.means, row.deviations),
+            *map(functools.partial(_cell, table), table.columns, row.means, row.deviations, strict=True),
         ]
         for row in table.rows
     ]

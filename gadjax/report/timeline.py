@@ -58,7 +58,7 @@ def timeline(scene: Scene, entries: list[GroupEntry]) -> Timeline:
     length = float((times + spans.length).max(initial=0))
     entries = sorted(entries, key=lambda entry: entry["first_frame"])
     starts = np.interp([entry["first_frame"] for entry in entries], scene.frames, times).tolist() if entries else []
-    bars = list(map(_Bar, starts, episode_lengths(scene, entries).tolist(), entries))
+    bars = list(map(_Bar, starts, episode_lengths(scene, entries).tolist(), entries, strict=True))
     bars_of: dict[int, list[_Bar]] = {}
     for entry, bar in zip(entries, bars, strict=True):
         bars_of.setdefault(entry["id"], []).append(bar)

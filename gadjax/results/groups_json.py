@@ -165,7 +165,7 @@ def is_as_written(path: Path) -> bool:
         if OWN_FINGERPRINT in stored:
             return bool(stored[OWN_FINGERPRINT] == fingerprint_of_fields(stored))
         return _agrees_with_its_labels(path, stored)
-    except (json.JSONDecodeError, UnicodeError, OSError, KeyError, TypeError, AttributeError):
+    except json.JSONDecodeError, UnicodeError, OSError, KeyError, TypeError, AttributeError:
         return False
 
 

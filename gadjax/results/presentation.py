@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias, TypedDict
+from typing import TypedDict
 
 from numpy.typing import ArrayLike
 
@@ -20,7 +20,7 @@ from data_pipelines.geometry.zones import Zones
 from data_pipelines.scene import Scene
 from gadjax.results.clock_times import StartTime, as_start_time
 
-ZoneSource: TypeAlias = str | Path | Mapping[str, ArrayLike]
+type ZoneSource = str | Path | Mapping[str, ArrayLike]
 
 
 class PresentationFields(TypedDict):
@@ -55,7 +55,7 @@ class Presentation:
         """A folder that is no result, or one of an earlier release, has the defaults."""
         try:
             stored = json.loads((path := folder / GROUPS_FILE).read_bytes())["presentation"]
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             return cls()
         with expected_fields(path):
             start_time = as_start_time(stored["start_time"]) if stored["start_time"] else None

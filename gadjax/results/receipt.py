@@ -35,7 +35,7 @@ class Receipt:
         try:
             stored = json.loads((folder / _RECEIPT).read_bytes())
             return cls(**stored | {"outcome": Outcome(**stored["outcome"])})
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             return None
 
     def write(self, folder: Path) -> None:
@@ -66,5 +66,5 @@ def result_version(folder: Path) -> str:
     """It is the fingerprint that `groups.json` was written with, which editing leaves as it is."""
     try:
         return str(json.loads((folder / GROUPS_FILE).read_bytes())[OWN_FINGERPRINT])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return ""

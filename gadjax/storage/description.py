@@ -45,7 +45,7 @@ def read_description(path: Path, stored_format: StoredFormat) -> Description:
         return Description(activities, upgraded(config, version), stored)
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except OSError, ValueError, KeyError, TypeError, AttributeError:
         raise InputError(
             f"{path.parent} is not a gadjax {stored_format.name}: it has no {path.name} of ours. Choose another folder."
         ) from None

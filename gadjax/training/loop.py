@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic
 
 import jax
 import optax
@@ -14,7 +13,7 @@ from jax.experimental import multihost_utils
 
 from data_pipelines.terminal import console, progress_bar
 from gadjax.config.settings import Settings, TrainSettings
-from gadjax.models.base import MicroBatch, Net, Objective
+from gadjax.models.base import Objective
 from gadjax.ops.processes import is_lead, wait_for_all
 from gadjax.storage.workdir import Workdir
 from gadjax.training.errors import DivergedError, Terminated
@@ -27,12 +26,12 @@ from gadjax.training.resuming import Checkpoints, check_finite
 from gadjax.training.rounds import Round
 from gadjax.training.step import Losses, TrainState, TrainStep
 
-Validate = Callable[[Net], dict[str, float | None]]
+type Validate[Net] = Callable[[Net], dict[str, float | None]]
 """The network -> its scores on the validation split."""
 
 
 @dataclass(frozen=True)
-class Trainee(Generic[Net, MicroBatch]):
+class Trainee[Net: nnx.Module, MicroBatch]:
     outline: Net
     """The network with shapes in place of arrays, for a checkpoint to fill."""
     first_network: Callable[[], Net]
@@ -41,7 +40,9 @@ class Trainee(Generic[Net, MicroBatch]):
     validate: Validate[Net] | None
 
 
-def train(trainee: Trainee[Net, MicroBatch], settings: Settings, workdir: Workdir, hooks: Hooks) -> None:
+def train[Net: nnx.Module, MicroBatch](
+    trainee: Trainee[Net, MicroBatch], settings: Settings, workdir: Workdir, hooks: Hooks
+) -> None:
     """Train from the workdir's latest checkpoint, or from the start, and end with a checkpoint."""
     plan, graph, checkpoints = settings.train, nnx.graphdef(trainee.outline), Checkpoints(workdir)
     # The schedule needs the objective, and that the weights. The optimiser's state is the same under any schedule.
@@ -149,7 +150,7 @@ class _Stretch:
         self.losses: dict[int, Losses] = {}
         self._started, self._waited = time.perf_counter(), 0.0
 
-    def timed(self, next_batch: Callable[[], list[Round[MicroBatch]]]) -> list[Round[MicroBatch]]:
+    def timed[MicroBatch](self, next_batch: Callable[[], list[Round[MicroBatch]]]) -> list[Round[MicroBatch]]:
         asked = time.perf_counter()
         batch = next_batch()
         self._waited += time.perf_counter() - asked

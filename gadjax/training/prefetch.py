@@ -4,15 +4,12 @@ import contextlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 _AHEAD = 2
 
-Item = TypeVar("Item")
-
 
 @contextlib.contextmanager
-def prefetched(items: Iterator[Item]) -> Iterator[Callable[[], Item]]:
+def prefetched[Item](items: Iterator[Item]) -> Iterator[Callable[[], Item]]:
     """Yields a function that takes the next item. Another thread makes them, and its errors come up in their turn."""
     worker = ThreadPoolExecutor(1, "batches")
     coming = deque(worker.submit(next, items) for _ in range(_AHEAD))

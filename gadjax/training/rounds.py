@@ -1,20 +1,19 @@
 """A step's micro-batches, dealt to the lanes and put on the devices."""
 
 from collections.abc import Iterator, Sequence
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Float, Int
 
 from gadjax.backbones.batch_norm import MOMENTUM
-from gadjax.models.base import MicroBatch
 from gadjax.ops.arrays import Tensor
 from gadjax.ops.dealing import Lanes, on_devices, part_of, size_of
 from gadjax.ops.outlines import dealt_outline
 
 
-class Round(NamedTuple, Generic[MicroBatch]):
+class Round[MicroBatch](NamedTuple):
     """What the devices differentiate at once. Every array has a first axis of this process's devices."""
 
     examples: MicroBatch
@@ -26,7 +25,9 @@ class Round(NamedTuple, Generic[MicroBatch]):
     """They add up, over a micro-batch, to how much of its change to the running statistics outlasts the later ones."""
 
 
-def rounds_of(batch: Sequence[MicroBatch], lanes: Lanes, devices: Sequence[jax.Device]) -> list[Round[MicroBatch]]:
+def rounds_of[MicroBatch](
+    batch: Sequence[MicroBatch], lanes: Lanes, devices: Sequence[jax.Device]
+) -> list[Round[MicroBatch]]:
     """Only micro-batches of one shape can run side by side."""
     by_shape: dict[tuple[tuple[int, ...], ...], list[Round[MicroBatch]]] = {}
     for described in _described(batch):
@@ -37,12 +38,12 @@ def rounds_of(batch: Sequence[MicroBatch], lanes: Lanes, devices: Sequence[jax.D
     return [_dealt(micro_batches, lanes, devices) for micro_batches in together]
 
 
-def round_outline(micro_batch: MicroBatch, lanes: Lanes) -> Round[MicroBatch]:
+def round_outline[MicroBatch](micro_batch: MicroBatch, lanes: Lanes) -> Round[MicroBatch]:
     """The shapes of a round of such micro-batches, where one process has all the devices."""
     return dealt_outline(next(_described([micro_batch])), sum(lanes.widths), lanes.room)
 
 
-def _described(batch: Sequence[MicroBatch]) -> Iterator[Round[MicroBatch]]:
+def _described[MicroBatch](batch: Sequence[MicroBatch]) -> Iterator[Round[MicroBatch]]:
     sizes = [size_of(micro_batch) for micro_batch in batch]
     for number, (micro_batch, size) in enumerate(zip(batch, sizes, strict=True)):
         lasting = MOMENTUM ** (len(batch) - 1 - number)
@@ -54,7 +55,9 @@ def _described(batch: Sequence[MicroBatch]) -> Iterator[Round[MicroBatch]]:
         )
 
 
-def _dealt(side_by_side: Sequence[Round[MicroBatch]], lanes: Lanes, devices: Sequence[jax.Device]) -> Round[MicroBatch]:
+def _dealt[MicroBatch](
+    side_by_side: Sequence[Round[MicroBatch]], lanes: Lanes, devices: Sequence[jax.Device]
+) -> Round[MicroBatch]:
     shares = lanes.shares([size_of(micro_batch) for micro_batch in side_by_side])
     parts = {
         # A lane without a micro-batch gets no example of the last one, and so only padding.

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -12,10 +12,10 @@ from flax import nnx
 from jaxtyping import Array, Float, Int
 
 from gadjax.config.settings import Settings
-from gadjax.models.base import MicroBatch, Net, Objective
+from gadjax.models.base import Objective
 from gadjax.ops.dealing import AXIS, Lanes
 from gadjax.ops.frozen import Frozen
-from gadjax.ops.packing import Packed, Tree
+from gadjax.ops.packing import Packed
 from gadjax.ops.precision import true_float32
 from gadjax.training.rounds import Round, round_outline, rounds_of
 
@@ -52,7 +52,7 @@ _RUNNING_STATISTICS = nnx.All(nnx.BatchStat, nnx.Not(Frozen))
 _PACKING_PLATFORMS = ("gpu",)  # elsewhere a launch costs less than the copy
 
 
-class TrainStep(Generic[Net, MicroBatch]):
+class TrainStep[Net: nnx.Module, MicroBatch]:
     """One update from a batch's micro-batches. It uses up the state that it is given.
 
     BatchNorm sees one micro-batch at a time, its running statistics end as if those had come in turn, and dropout
@@ -126,7 +126,7 @@ class TrainStep(Generic[Net, MicroBatch]):
         lasting_change = optax.tree.scale(jnp.sum(share.shares_of_statistics), change)
         return Totals(self._packed(gradient), lasting_change, self._packed(losses))
 
-    def _packed(self, tree: Tree) -> Tree | Packed[Tree]:
+    def _packed[Tree](self, tree: Tree) -> Tree | Packed[Tree]:
         return Packed.of(tree) if self._devices[0].platform in _PACKING_PLATFORMS else tree
 
     def _update(self, state: TrainState, totals: Totals) -> tuple[TrainState, Losses]:

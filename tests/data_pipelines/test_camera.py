@@ -39,7 +39,7 @@ def with_bus(picture, number):
 
 
 def steps_of(path):
-    return np.array([identity(), *map(composed, map(inverted, path[:-1]), path[1:])])
+    return np.array([identity(), *map(composed, map(inverted, path[:-1]), path[1:], strict=True)])
 
 
 def worst_drift(pictures, path):

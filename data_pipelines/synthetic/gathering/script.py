@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
@@ -14,8 +14,6 @@ from data_pipelines.scene import MOTION_LABELS
 
 WALKING, STANDING, SITTING, QUEUEING = map(MOTION_LABELS.index, ("walking", "standing", "sitting", "queueing"))
 _SHUFFLE_SPEED, _SHORTEST_MOVE_SECONDS = 0.5, 0.5
-
-_Item = TypeVar("_Item")
 
 
 class Pose(NamedTuple):
@@ -104,7 +102,7 @@ class Stage:
     def happens(self, probability: float) -> bool:
         return self.rng.random() < probability
 
-    def pick(self, items: Sequence[_Item]) -> _Item:
+    def pick[Item](self, items: Sequence[Item]) -> Item:
         return items[self.count((0, len(items) - 1))]
 
     def direction(self) -> complex:

@@ -1,25 +1,29 @@
 """GroupTransformer and G2L read the same stored features of people's crops."""
 
 import contextlib
+import dataclasses
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
+
+from flax import nnx
 
 from data_pipelines.dataset import DataSet, recordings
 from data_pipelines.feeding.crop_features import CropFeatures
 from data_pipelines.grouping import Grouping, TrackId
 from data_pipelines.scene import Scene
 from gadjax.config.whole_recordings import TrackEdgeSettings
-from gadjax.models.base import Net
+from gadjax.models.base import Predictor
 from gadjax.models.group_transformer.appearance import open_features
-from gadjax.models.options import Options, as_ids
+from gadjax.models.options import Options
 from gadjax.models.whole_recordings import WholeRecordingModel
 
-CropConfig = TypeVar("CropConfig", bound=TrackEdgeSettings)
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class CropModel[Config: TrackEdgeSettings, Net: nnx.Module](WholeRecordingModel[Config, Net, CropFeatures]):
+    records: str | Path | None = None
+    """The crops' features are kept in this folder."""
 
-class CropModel(WholeRecordingModel[CropConfig, Net, CropFeatures]):
     def predict(
         self,
         scene: Scene,
@@ -29,14 +33,25 @@ class CropModel(WholeRecordingModel[CropConfig, Net, CropFeatures]):
         threshold: float | None = None,
         min_seconds: float | None = None,
         ignore: Iterable[TrackId] = (),
+        activities: str | Iterable[str] | None = None,
+        naming_model: str | Path | None = None,
+        crops_per_second: float | None = None,
     ) -> Grouping:
         """As published, it always judges the whole recording. The crops' features are kept in the folder `records`."""
-        options = Options(whole_recording, threshold, min_seconds, as_ids(ignore))
-        options.check_against(scene)
-        return self.find(scene, options, records)
+        return Predictor.predict(
+            dataclasses.replace(self, records=records),
+            scene,
+            whole_recording=whole_recording,
+            threshold=threshold,
+            min_seconds=min_seconds,
+            ignore=ignore,
+            activities=activities,
+            naming_model=naming_model,
+            crops_per_second=crops_per_second,
+        )
 
-    def find(self, scene: Scene, options: Options, records: str | Path | None = None) -> Grouping:
-        with self._features(records) as features:
+    def find(self, scene: Scene, options: Options) -> Grouping:
+        with self._features(self.records) as features:
             return self.find_with(features, scene, options)
 
     @contextlib.contextmanager

@@ -84,7 +84,7 @@ class Layout:
             present=len(self._present),
             absent=len(self._absent) + 1,
             frames=len(self._people_per_frame),
-            seats=self._people_per_frame.max(),
+            seats=int(self._people_per_frame.max()),
         )
 
     def rows(self, sizes: Sizes) -> Rows:

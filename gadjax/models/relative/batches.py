@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -21,8 +21,6 @@ from gadjax.ops.padding import padded
 
 _EDGES_FOR_A_POSE = 8
 _GENERATED_POSES_FOR_ONE_KEPT = 3  # so that the real labels have most to say about activities
-
-_Tree = TypeVar("_Tree")
 
 
 class Piece(NamedTuple):
@@ -44,17 +42,17 @@ def links_of(edges: Pairs, length: Float[np.ndarray, " E"]) -> Links:
     return Links(ends.astype(np.int32), np.ones(len(ends), bool), sides, real_triangles)
 
 
-def rows_of(tree: _Tree, chosen: Int[np.ndarray, " E"] | slice) -> _Tree:
+def rows_of[Tree](tree: Tree, chosen: Int[np.ndarray, " E"] | slice) -> Tree:
     """Every array in the tree keeps these places of its first axis."""
     return jax.tree.map(lambda array: array[chosen], tree)
 
 
-def padded_rows(tree: _Tree, size: int) -> _Tree:
+def padded_rows[Tree](tree: Tree, size: int) -> Tree:
     """Every array in the tree is padded with zeros to this length."""
     return jax.tree.map(lambda array: padded(array, size), tree)
 
 
-def _joined(trees: Sequence[_Tree]) -> _Tree:
+def _joined[Tree](trees: Sequence[Tree]) -> Tree:
     return jax.tree.map(lambda *arrays: np.concatenate(arrays), *trees)
 
 

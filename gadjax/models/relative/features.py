@@ -3,12 +3,10 @@
 Stored weights read the features by position, so their order here is part of the stored format.
 """
 
-from typing import Generic, NamedTuple, TypeVar
-
-Values = TypeVar("Values")
+from typing import NamedTuple
 
 
-class RowState(NamedTuple, Generic[Values]):
+class RowState[Values](NamedTuple):
     """A state describes one person at one time step. Each field is an array over rows."""
 
     x: Values

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,6 @@ from gadjax.models.relative.pooling import Focus, over_moments
 from gadjax.ops.arrays import Tensor
 from gadjax.ops.dropout import dropout
 from gadjax.ops.precision import true_float32
-
-_Input = TypeVar("_Input")
 
 _LEARNED_MESSAGE_WIDTH = 8
 _MESSAGE_WIDTH = 2 + _LEARNED_MESSAGE_WIDTH  # two powers of the edge's probability come first
@@ -173,11 +171,11 @@ class Ensemble(nnx.Module):
     def judge(self, states: Float[Array, "M E D"], links: Links) -> Float[Array, "M rounds+1 E"]:
         return self._each(lambda member, state: member.judge(state, links), states)
 
-    def _each(self, function: Callable[[PairNetwork, _Input], Array], inputs: _Input) -> Array:
+    def _each[Input](self, function: Callable[[PairNetwork, Input], Array], inputs: Input) -> Array:
         """The function is called with each member in turn, and with that member's slice of the inputs."""
         structure, variables = nnx.split(self.members)
 
-        def call(member: tuple[nnx.State, _Input]) -> Array:
+        def call(member: tuple[nnx.State, Input]) -> Array:
             own_variables, own_input = member
             return function(nnx.merge(structure, own_variables), own_input)
 

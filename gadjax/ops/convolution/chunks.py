@@ -1,7 +1,9 @@
-"""On a CPU, frames pass a few at a time, which keeps the temporaries in the cache."""
+"""On a CPU, frames pass a few at a time, which keeps the temporaries in the cache.
+
+`PerFrame` is an array, or a tree of them, whose first axis is the frames.
+"""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -9,14 +11,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, UInt32
 
-Carry = TypeVar("Carry")
-PerFrame = TypeVar("PerFrame")
-"""An array, or a tree of them, whose first axis is the frames."""
-
 _CHUNK_VALUES = 1 << 20
 
 
-def map_frames(function: Callable[[Array], PerFrame], frames: Array) -> PerFrame:
+def map_frames[PerFrame](function: Callable[[Array], PerFrame], frames: Array) -> PerFrame:
     """Apply a function that treats each frame alone. A CPU stores nothing from inside it, and recomputes instead."""
     return lax.platform_dependent(frames, cpu=lambda x: map_chunks(jax.checkpoint(function), x), default=function)
 
@@ -27,7 +25,7 @@ def _chunk_size(*arrays: Array, most: int) -> int:
     return max(n for n in range(1, frames + 1) if frames % n == 0 and (n == 1 or n * values <= most))
 
 
-def scan_chunks(
+def scan_chunks[Carry, PerFrame](
     function: Callable[..., tuple[Carry, PerFrame]], carry: Carry, *arrays: Array, most: int
 ) -> tuple[Carry, PerFrame]:
     # Slicing, where scan would have the arrays reshaped, keeps XLA from storing each activation in both shapes.
@@ -42,7 +40,7 @@ def scan_chunks(
     return carry, jax.tree.map(lambda result: lax.collapse(result, 0, 2), results)
 
 
-def map_chunks(function: Callable[..., PerFrame], *arrays: Array, most: int = 0) -> PerFrame:
+def map_chunks[PerFrame](function: Callable[..., PerFrame], *arrays: Array, most: int = 0) -> PerFrame:
     return scan_chunks(lambda _, *chunks: (None, function(*chunks)), None, *arrays, most=most)[1]
 
 
@@ -51,7 +49,7 @@ def sum_chunks(function: Callable[..., Array], shape: tuple[int, ...], *arrays: 
     return scan_chunks(lambda total, *chunks: (total + function(*chunks), None), zero, *arrays, most=2 * zero.size)[0]
 
 
-def scan_strips(
+def scan_strips[Carry](
     function: Callable[..., tuple[Carry, Array]], carry: Carry, *arrays: Array, strips: int, rows: int, most: int
 ) -> tuple[Carry, Array]:
     """Frames that are too large for the cache pass in strips of `rows` rows.

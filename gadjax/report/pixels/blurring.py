@@ -114,7 +114,7 @@ class BlurredFootage:
         return np.tile(np.divide(size, self.scene.size_of_image()), 2)
 
 
-def recorded_footage(path: Path, footage: Footage, fps: float | None) -> Generator[tuple[int, Canvas], None, None]:
+def recorded_footage(path: Path, footage: Footage, fps: float | None) -> Generator[tuple[int, Canvas]]:
     """This is `recorded` for any footage. It blurs on the canvas, which spares each frame a trip through RGB."""
     if not isinstance(footage, BlurredFootage):
         yield from recorded(path, footage, fps)

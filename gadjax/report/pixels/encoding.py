@@ -20,7 +20,7 @@ PLAYING_RATE = 25.0
 _TIME_BASE = Fraction(1, 90_000)
 
 
-def recorded(path: Path, footage: Footage, fps: float | None) -> Generator[tuple[int, Canvas], None, None]:
+def recorded(path: Path, footage: Footage, fps: float | None) -> Generator[tuple[int, Canvas]]:
     """This yields each frame's number and canvas, and encodes the canvas once the caller has drawn on it."""
     rate = (footage.fps if isinstance(footage, Video) else None) or fps or PLAYING_RATE
     frames = track(footage.play(), "Drawing", len(footage.numbers))

@@ -73,7 +73,7 @@ def tally(scene: Scene, found: Grouping, zones: Zones | None) -> Tally:
 def _whole_frames(scene: Scene) -> Iterator[slice]:
     """These chunks of rows split no frame."""
     starts = sorted({int(scene.row_time[rows.start]) for rows in row_chunks(len(scene.row_time))})
-    return map(scene.rows_between, starts, [*starts[1:], len(scene.frames)])
+    return map(scene.rows_between, starts, [*starts[1:], len(scene.frames)], strict=False)
 
 
 def totals_between(

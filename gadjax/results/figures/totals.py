@@ -119,5 +119,5 @@ def read_figures(path: Path) -> ResultFigures | None:
         totals = ResultFigures(**stored | {"dwell": tuple(Dwell(**dwell) for dwell in stored["dwell"])})
         pooled([totals, totals])  # which raises if a number has been edited into text
         return totals
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except OSError, ValueError, KeyError, TypeError, AttributeError:
         return None

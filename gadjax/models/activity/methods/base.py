@@ -1,7 +1,7 @@
 """What the Grouping Transformer and the baselines share: their inputs, and the features of people and frames."""
 
 import abc
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,11 +19,6 @@ from gadjax.ops.dealing import Peers
 from gadjax.ops.precision import true_float32
 from gadjax.ops.roi_align import roi_align
 
-Predicted = TypeVar("Predicted")
-"""What a method computes for a batch of clips, and takes its losses from."""
-Scored = TypeVar("Scored")
-"""What it sends to the host, to find the groups there."""
-
 
 class Blueprint(NamedTuple):
     """What every method is built from."""
@@ -35,8 +30,11 @@ class Blueprint(NamedTuple):
     """The type that the backbone and the wide layers compute in."""
 
 
-class Method(nnx.Module, Generic[Predicted, Scored]):
+class Method[Predicted, Scored](nnx.Module):
     """A subclass sees one clip at a time in `read_clip`: there, no array of `Clips` has its B axis.
+
+    `Predicted` is what it computes for a batch of clips, and takes its losses from. `Scored` is what it sends to the
+    host, to find the groups there.
 
     Its heads over the activities should be named `action_head` and `activity_head`, with "no group" last. An activity
     then keeps its weights by name in fine-tuning.

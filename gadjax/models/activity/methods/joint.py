@@ -40,7 +40,7 @@ class Joint(ClusteringMethod):
         context = jnp.zeros(self.settings.width)
         if clip.frames is not None:
             context = mean_over_frames(
-                self.memory_projection(clip.frames.mean((1, 2)))[:, None], clip.real_frames[:, None]
+                self.memory_projection(jnp.mean(clip.frames, (1, 2)))[:, None], clip.real_frames[:, None]
             )[0]
         affinity = jax.nn.sigmoid(logits.mean(0))
         return Relations((affinity + affinity.T) / 2 * near, actors + jax.nn.elu(received), context)

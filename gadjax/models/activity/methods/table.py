@@ -8,7 +8,8 @@ from flax import nnx
 
 from gadjax.backbones.table import build_backbone
 from gadjax.config.activity import METHODS, ActivitySettings
-from gadjax.config.plugins import Own, Plugin, plugin_named
+from gadjax.config.fields import Section
+from gadjax.config.plugins import Plugin, plugin_named
 from gadjax.config.settings import FLOAT32_ON_CPU
 from gadjax.models.activity.methods.arg import ActorRelationGraphs
 from gadjax.models.activity.methods.base import Blueprint, SomeMethod
@@ -32,7 +33,7 @@ _BUILT_IN: dict[str, Callable[[Blueprint, nnx.Rngs], SomeMethod]] = {
 
 
 @dataclass(frozen=True)
-class MethodPlugin(Plugin[Own]):
+class MethodPlugin[Own: Section](Plugin[Own]):
     section = "method"
     built_in = METHODS
 

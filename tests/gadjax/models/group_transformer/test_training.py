@@ -82,3 +82,8 @@ def test_steps_on_one_batch_move_every_layer_and_lower_its_loss():
         losses.append(float(parts["loss"]))
     kernels = {name: array for name, array in named_arrays(state.params).items() if name.endswith("kernel")}
     assert losses[-1] < 0.7 * losses[0] and all((array != before[name]).any() for name, array in kernels.items())
+
+
+def test_it_takes_the_options_that_name_activities():
+    with pytest.raises(gadjax.InputError, match="pixels"):
+        untrained("panda", {"model.backbone": "none"}).predict(generate_crowd(3, 9), activities="eating")
