@@ -10,6 +10,7 @@ from pathlib import Path
 
 from data_pipelines.errors import InputError
 from gadjax.cli.options import as_options, parse, path
+from gadjax.cli.process import compile_quickly
 from gadjax.cli.running import command, run_as_program
 from gadjax.cli.tables import add_run_options, make_table
 
@@ -29,6 +30,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--blur", action="store_true", help="blur the heads in the pictures of the runs' reports")
     add_run_options(parser, "how the runs are made")
     options, overrides = parse(parser, argv, trains=True)
+    if options.small:
+        compile_quickly()
     if options.name is None:
         _list_tables()
     else:

@@ -72,6 +72,11 @@ def compile_apart() -> None:
     os.environ["XLA_FLAGS"] = f"--xla_gpu_shard_autotuning=false {os.environ.get('XLA_FLAGS', '')}"
 
 
+def compile_quickly() -> None:
+    """A tiny model's few steps take less time than optimising them would. What the user has set wins."""
+    os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+
+
 def compile_without_gpu() -> None:
     """JAX's CUDA plug-in then loads without CUDA's libraries. No program for an absent card enters the cache."""
     os.environ.setdefault("JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "1")
