@@ -39,6 +39,8 @@ class MethodRow:
     needs_pixels: bool = False
     is_optional: bool = False
     """The paper has no such row, so it runs only when it is asked for."""
+    note: str = ""
+    """It stands under the table whenever this row is in it."""
 
     @property
     def full_title(self) -> str:

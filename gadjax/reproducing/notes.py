@@ -10,7 +10,8 @@ _MOST_NAMED = 6
 
 
 def notes_on(design: TableDesign, rows: Sequence[RowResults]) -> list[str]:
-    return [*_caveats(design, rows), *_departures(rows), *_missing(rows), *design.notes, *_how_measured(design, rows)]
+    of_the_design = [*design.notes, *(row.row.note for row in rows if row.row.note)]
+    return [*_caveats(design, rows), *_departures(rows), *_missing(rows), *of_the_design, *_how_measured(design, rows)]
 
 
 def _by_owners(texts_of: Mapping[str, Iterable[str]]) -> dict[tuple[str, ...], list[str]]:

@@ -8,6 +8,7 @@ from gadjax.reproducing.tables.recipes import BUNDLED, CAFE, JRDB_ACT, PAR, PROG
 OURS = "Grouping Transformer"
 CLUSTERING_METHODS = {"arg": "ARG", "joint": "Joint", "jrdb_base": "JRDB-base"}
 AFTER_THE_PAPERS = "ARG, Joint, JRDB-base and HGC follow their papers' descriptions, and not their authors' programs."
+_ON_PROGRAD = "ProGraD has its own backbone and schedule, and trains on the validation split too."
 _CLUSTERS = {"4": "4", "5": "5", "6": "6", "true": "true count"}
 _SPLITS = tuple(ColumnGroup(split, f"Split by {split}", {"data.split": split}) for split in ("view", "place"))
 _SCORES = {"group_map_1.0": "Group mAP 1.0", "group_map_0.5": "Group mAP 0.5", "outlier_miou": "Outlier mIoU"}
@@ -49,7 +50,7 @@ TABLE_2 = TableDesign(
             MethodRow(f"grouping_transformer/{tokens}", OURS, CAFE, {"model.tokens": tokens}, label=str(tokens))
             for tokens in (4, 8, 12, 16)
         ),
-        MethodRow("prograd", "ProGraD", PROGRAD, label="7", needs_pixels=True, is_optional=True),
+        MethodRow("prograd", "ProGraD", PROGRAD, label="7", needs_pixels=True, is_optional=True, note=_ON_PROGRAD),
     ),
     groups=_SPLITS,
     scores=_SCORES,

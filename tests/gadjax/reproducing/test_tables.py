@@ -105,10 +105,12 @@ def test_without_pixels_the_rows_that_need_them_are_left_out_and_named(trainer):
     assert [run.settings.model.backbone for run in trainer.made] == ["none"] * 3
 
 
-def test_optional_rows_run_only_when_they_are_added():
+def test_an_optional_row_runs_only_when_it_is_added_and_brings_its_note(trainer):
     table = TABLES["cafe/table2"]
     usual, more = (chosen_rows(table, (), added) for added in ((), ["prograd"]))
     assert [row.name for row in more if row not in usual] == ["prograd"]
+    make("cafe/table2 --rows hgc/12 --add prograd")
+    assert "trains on the validation split too" in lines_of("cafe/table2")[0]["notes"]
 
 
 def test_an_interrupted_table_repeats_no_finished_run(trainer):
