@@ -107,7 +107,7 @@ def _baselines(
             own, known = row_of_scores(title, scores, keys, labels=labels), variants.get(title, [])
             # Only noise on the boxes makes a baseline depend on the seed.
             own = dataclasses.replace(own, deviations=[deviation or None for deviation in own.deviations])
-            if own not in (other for _, other in known):
+            if any(mean is not None for mean in own.means) and own not in (other for _, other in known):
                 variants[title] = [*known, (row, own)]
     return [
         dataclasses.replace(baseline, title=f"{title} (as for {row.row.full_title})") if place else baseline
