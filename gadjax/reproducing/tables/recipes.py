@@ -27,9 +27,7 @@ _MULTI_LABEL = {"data.format": "jrdb_par", "model.multi_label": True, "model.act
 JRDB_PAR = Recipe("jrdb_act", _MULTI_LABEL, from_positions=Recipe("positions", _MULTI_LABEL | {"model.proposals": ""}))
 
 GROUP_TRANSFORMER_ON_PANDA = Recipe("panda")
-GROUP_TRANSFORMER_ON_JRDB = Recipe(
-    "jrdb_group", {"model.backbone": "resnet50"}, from_positions=Recipe("jrdb_group", {"train.epochs": 3})
-)
+GROUP_TRANSFORMER_ON_JRDB = Recipe("jrdb_group", {"model.backbone": "resnet50"})
 
 BUNDLED = Recipe(
     "bundled",
