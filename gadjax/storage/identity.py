@@ -20,11 +20,20 @@ _MOST_NAMED = 5
 
 def data_digests(data: DataSet) -> DataDigests:
     """The test split is left out, since it has no bearing on the model."""
+    return _digests(data, {"training": data.training_clips, "validation": data.splits["validation"]})
+
+
+def scored_digests(data: DataSet) -> DataDigests:
+    """These say what a run's report was scored on."""
+    return _digests(data, {"scored": data.splits[data.reported_split]})
+
+
+def _digests(data: DataSet, splits: Mapping[str, Sequence[Scene]]) -> DataDigests:
     digests = {}
     parts = {"tracks": _tracks_digest, "labels": _labels_digest} | (
         {"actions": _actions_digest} if data.actions else {}
     )
-    for split, clips in {"training": data.training_clips, "validation": data.splits["validation"]}.items():
+    for split, clips in splits.items():
         scenes_by_video: dict[str, dict[Scene, None]] = {}
         for clip in clips:
             scenes = (scene for scene in (clip, clip.recording, clip.annotated) if scene is not None)

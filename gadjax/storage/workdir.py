@@ -21,7 +21,14 @@ from gadjax.config.fields import PathUse
 from gadjax.config.naming import NamingSettings
 from gadjax.config.settings import DataSettings, Settings
 from gadjax.storage.description import Description, read_description
-from gadjax.storage.identity import DataDigests, data_changes, data_digests, fixed_settings, value_changes
+from gadjax.storage.identity import (
+    DataDigests,
+    data_changes,
+    data_digests,
+    fixed_settings,
+    scored_digests,
+    value_changes,
+)
 from gadjax.storage.origin import origin_of
 from gadjax.storage.versions import WORKDIR_FORMAT
 
@@ -102,6 +109,7 @@ class Workdir:
             if rules.path is PathUse.DATA and value:
                 values[key] = str(Path(str(value)).expanduser().resolve())
         facts = {"home": str(self.path.resolve()), "origin": origin_of(settings), "data": data_digests(data)}
+        facts["scored"] = scored_digests(data)
         return Description(data.activities, values, facts)
 
     def _resumed(self, now: Description, data: DataSet) -> Description:

@@ -6,9 +6,12 @@ import json
 import pytest
 
 from data_pipelines.synthetic import stand_ins
-from gadjax import reproduce
+from gadjax import InputError, reproduce
 from gadjax.data.opening import read_data
-from tests.builders import failure, settings_for
+from gadjax.reproducing.runs import training
+from gadjax.reproducing.staleness import check_same_data
+from gadjax.storage.workdir import Workdir
+from tests.builders import failure, settings_for, write_scene_folder
 
 
 def test_a_row_is_trained_once_and_refused_when_its_labels_change(tmp_path, capsys):
@@ -33,6 +36,20 @@ def test_a_row_is_trained_once_and_refused_when_its_labels_change(tmp_path, caps
     status, message = failure(capsys, reproduce.main, [*words, "--config.train.steps=1"])
     assert status == 2
     assert "training labels changed in 28" in message  # the toolkit's number for that sequence
+
+
+def test_a_finished_run_is_refused_when_only_its_test_labels_change(tmp_path):
+    for name in "ab":
+        write_scene_folder(tmp_path / "scenes" / name, pixels=False)
+    settings = settings_for("crowd", {"data.root": tmp_path / "scenes", "data.test": "b"})
+    run = training(tmp_path, settings)
+    with Workdir(run.folder).claim(settings, read_data(settings)):
+        run.report.mkdir()
+        (run.report / "metrics.json").write_text("{}")
+    check_same_data([run])
+    (tmp_path / "scenes" / "b" / "groups.csv").write_text("track,group\n1,a\n3,a\n")
+    with pytest.raises(InputError, match="scored labels changed in b"):
+        check_same_data([run])
 
 
 @pytest.mark.parametrize(
