@@ -53,8 +53,15 @@ def predicted(video, *options, scale=1, out="out"):
 
 def assert_square_is_picked_at(user, *point):
     x, y = user.on_stage(*point, (WIDTH, HEIGHT))
-    shown = Image.open(io.BytesIO(user.page.screenshot(clip={"x": x, "y": y, "width": 1, "height": 1})))
-    assert min(shown.convert("RGB").getpixel((0, 0))) > 200
+
+    def is_white():
+        user.wait_for_picture()
+        shown = Image.open(io.BytesIO(user.page.screenshot(clip={"x": x, "y": y, "width": 1, "height": 1})))
+        return min(shown.convert("RGB").getpixel((0, 0))) > 200
+
+    # Quick keys make one seek follow another, and a busy browser may be caught between the two.
+    assert any(is_white() for _ in range(20))
+    user.wait_for_picture()
     user.page.mouse.click(x, y)
     assert user.chips("picked") == ["1"]
 
@@ -80,7 +87,6 @@ def test_the_wheel_magnifies_the_video_and_the_boxes_alike(user, tmp_path):
     left, top = corner(1)
     user.page.mouse.move(*user.on_stage(left, top, (WIDTH, HEIGHT)))
     user.page.mouse.wheel(0, -300)
-    user.wait_for_picture()
     assert_square_is_picked_at(user, left + 1.5 * SIDE, top + 1.5 * SIDE)
 
 
