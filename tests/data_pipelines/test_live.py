@@ -153,3 +153,10 @@ def test_a_recording_that_outgrows_the_memory_is_held_back():
             sender.join(0.001)
         now[0] += 60
         assert len(sent) <= number + 5 and backlog.take(10) == [number]
+
+
+def test_an_outage_counts_whole_when_the_last_frame_before_it_came_late():
+    clock = StreamClock()
+    assert [clock.seconds_at(stamp, arrival) for stamp, arrival in [(7, 100), (8, 101), (9, 105)]] == [0, 1, 2]
+    clock.interrupt()
+    assert clock.seconds_at(0, 106) == 6
